@@ -1,0 +1,38 @@
+"""What every benchmark shares: its options, side-by-side timing, and its output."""
+
+import argparse
+import json
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+
+def time_side_by_side(contenders: Mapping[str, Callable[[], object]], repeats: int = 5) -> dict[str, float]:
+    """Return each contender's best time in seconds. They take turns, after one run that compiles."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(repeats + 1):
+        for name, work in contenders.items():
+            started = time.perf_counter()
+            work()
+            times[name].append(time.perf_counter() - started)
+    return {name: min(taken[1:]) for name, taken in times.items()}
+
+
+def run(measure: Callable[[bool], Iterable[Mapping[str, Any]]], description: str | None) -> None:
+    """Be a benchmark's command line: print the rows of `measure(quick)` as Markdown tables.
+
+    Rows with the same columns go into the same table.
+    """
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--quick", action="store_true", help="small sizes and few repeats")
+    parser.add_argument("--json", type=Path, help="also write the rows to this file")
+    options = parser.parse_args()
+    rows = [dict(row) for row in measure(options.quick)]
+    for columns in dict.fromkeys(tuple(row) for row in rows):
+        table = pd.DataFrame([row for row in rows if tuple(row) == columns])
+        print(table.to_markdown(index=False, floatfmt=".3g"), end="\n\n")
+    if options.json:
+        options.json.write_text(json.dumps(rows, indent=1, default=float))

@@ -1,0 +1,112 @@
+"""Matching a probe table to the columns of a matrix, and explaining why they do not match."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from skregion.genome.probes import ProbeTable
+
+# The two most alike arrays differ by more: 7% of the 450K's probes are not on the EPIC.
+MOST_UNMATCHED = 0.05
+
+_CONTROL_ID = r"(?i)(ctl|ctrl|control|neg|rs\d|nv-|\d+$)"
+_REPLICATE_SUFFIX = r"_[TB][CO]\d+$"
+TRANSPOSED = "The matrix looks transposed: X must have samples in rows and probes in columns. Pass X.T."
+NAMELESS = (
+    "The probe table has ids, but X has no column names to match them to. Pass X as a DataFrame with probe "
+    'ids as columns; in a Pipeline, call set_output(transform="pandas") so that earlier steps keep them. If '
+    "row j of the table is certain to describe column j, use ProbeTable(chrom, position) without ids."
+)
+
+
+def match_columns(
+    table: ProbeTable, shape: tuple[int, ...], names: pd.Index | None, row_names: pd.Index | None
+) -> np.ndarray:
+    """Return the table's row for each column of X, or -1 for a column that it lacks."""
+    n_rows, n_columns = shape
+    if table.ids is None or names is None:
+        if len(table) == n_rows != n_columns or _rows_are_probes(table.ids, row_names):
+            raise ValueError(TRANSPOSED if table.ids is None else f"{TRANSPOSED} {NAMELESS}")
+        if table.ids is not None:
+            raise ValueError(NAMELESS)
+        if len(table) != n_columns:
+            raise ValueError(
+                f"The probe table has {len(table):,} rows and no ids, but X has {n_columns:,} columns. "
+                "Give one row a column, or index the table by probe id."
+            )
+        return np.arange(n_columns)
+
+    _refuse_repeats(names, "X has more than one column")
+    if table.ids.equals(names):
+        return np.arange(n_columns)
+    listed = np.arange(len(table))
+    if not table.ids.is_unique:
+        listed = np.flatnonzero(~table.to_frame().reset_index().duplicated() & table.ids.isin(names))
+        _refuse_repeats(table.ids[listed], "The probe table has more than one position")
+    found = (table.ids if len(listed) == len(table) else table.ids[listed]).get_indexer(names)
+    if (found < 0).any():
+        _judge_unmatched(table.ids, names, names[found < 0], row_names)
+    return np.append(listed, -1)[found]
+
+
+def refuse_probe_ids_as_rows(row_names: pd.Index | None) -> None:
+    """Refuse a matrix whose row names are Illumina probe ids."""
+    if row_names is not None and row_names[:100].astype(str).str.match(r"cg\d{8}").any():
+        raise ValueError(TRANSPOSED)
+
+
+def _rows_are_probes(ids: pd.Index | None, row_names: pd.Index | None) -> bool:
+    return ids is not None and row_names is not None and row_names.isin(ids).mean() > 0.5
+
+
+def _refuse_repeats(ids: pd.Index, problem: str) -> None:
+    if not ids.is_unique:
+        repeated = ids[ids.duplicated()].unique()
+        raise ValueError(
+            f"{problem} for {len(repeated):,} probe ids, such as {repeated[:3].tolist()}. "
+            "Keep one of each, or give them ids of their own."
+        )
+
+
+def _judge_unmatched(ids: pd.Index, names: pd.Index, unmatched: pd.Index, row_names: pd.Index | None) -> None:
+    # Manifests often omit control probes, so those say nothing about a wrong manifest.
+    suspects = unmatched[~unmatched.str.match(_CONTROL_ID)] if 2 * len(unmatched) < len(names) else unmatched
+    if len(suspects) == 0:
+        return
+    if len(suspects) <= MOST_UNMATCHED * len(names):
+        warnings.warn(
+            f"{len(suspects):,} of {len(names):,} probes are not in the probe table and go into no region, "
+            f"such as {suspects[:3].tolist()}.",
+            stacklevel=2,
+        )
+        return
+    if _rows_are_probes(ids, row_names):
+        raise ValueError(TRANSPOSED)
+    n_matched = len(names) - len(unmatched)
+    raise ValueError(
+        f"Only {n_matched:,} of X's {len(names):,} probes ({n_matched / len(names):.1%}) are in the probe "
+        f"table. X has ids such as {suspects[:3].tolist()}; the table has {ids[:3].tolist()}. "
+        f"{_likely_cause(ids, suspects)}"
+    )
+
+
+def _likely_cause(ids: pd.Index, unmatched: pd.Index) -> str:
+    def without_suffix(index: pd.Index) -> pd.Index:
+        return index.str.replace(_REPLICATE_SUFFIX, "", regex=True)
+
+    def as_r_writes(index: pd.Index) -> pd.Index:
+        return index.str.replace(r"\W", ".", regex=True).str.replace(r"^X(\d)", r"\1", regex=True)
+
+    some = unmatched[:1000]
+    if without_suffix(some).isin(without_suffix(ids)).mean() > 0.5:
+        return (
+            "One side has a replicate suffix, as EPIC v2 ids do (cg00000029_TC21), and the other does not. "
+            "Use the manifest that spells ids as the matrix does."
+        )
+    if as_r_writes(some).isin(as_r_writes(ids)).mean() > 0.5:
+        return "R has probably rewritten the ids (make.names). Read the file there with check.names=FALSE."
+    return (
+        "The manifest is probably for another array. Use the right one, or, to go on with the shared probes, "
+        "drop the others from X."
+    )

@@ -1,0 +1,178 @@
+"""The table of probe coordinates."""
+
+from collections.abc import Iterable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skregion.genome.chromosomes import UNPLACED, encode_chromosomes
+
+MAX_POSITION = 2**40 - 1
+
+
+class ProbeTable:
+    """The chromosome and position of each probe. Immutable.
+
+    Parameters
+    ----------
+    chrom : array-like of shape (n_probes,), or one name for all
+        ``1``, ``chr1`` and ``Chr1`` are the same, as are ``23`` and ``X``. A probe whose chromosome is
+        ``*``, ``0``, empty or missing is unplaced, and goes into no region.
+    position : array-like of shape (n_probes,)
+        1-based, in base pairs; 0 counts as the first base. Missing or negative means unplaced.
+    ids : array-like of shape (n_probes,), optional
+        With ids the table is joined to the column names of X, and may hold other probes too, in any order.
+        Without, row j describes column j.
+
+    Examples
+    --------
+    >>> ProbeTable(["1", "chr1", "X"], [100, 250, 7], ids=["cg1", "cg2", "cg3"])
+    ProbeTable(3 probes on 2 chromosomes, with ids)
+    """
+
+    __slots__ = ("_chromosomes", "_codes", "_ids", "_position")
+
+    def __init__(self, chrom: ArrayLike, position: ArrayLike, ids: ArrayLike | None = None) -> None:
+        whole_position = _whole_positions(position)
+        if np.isscalar(chrom):
+            chrom = pd.Categorical.from_codes(np.zeros(len(whole_position), np.int8), [chrom])
+        codes, chromosomes = encode_chromosomes(chrom)
+        index = None if ids is None else _text_index(ids)
+        if len(codes) != len(whole_position) or (index is not None and len(index) != len(codes)):
+            raise ValueError(
+                f"Give one chromosome, position and id a probe; got {len(codes)} chromosomes, "
+                f"{len(whole_position)} positions and {'no' if index is None else len(index)} ids."
+            )
+        codes[whole_position == UNPLACED] = UNPLACED
+        whole_position[codes == UNPLACED] = UNPLACED
+        self.__setstate__((codes, chromosomes, whole_position, index))
+
+    @classmethod
+    def from_frame(cls, manifest: pd.DataFrame) -> Self:
+        """Build from a DataFrame with columns ``chrom`` and ``position``.
+
+        The ids are its ``probe_id`` column if it has one, else its index. A frame whose index is just row
+        numbers has no ids.
+        """
+        columns = list(manifest.columns)
+        if absent := [name for name in ("chrom", "position") if name not in columns]:
+            raise ValueError(
+                f"The probe table has no column {' or '.join(map(repr, absent))}; its columns are "
+                f"{columns[:10]}. Rename them, or load the file with skregion.io.read_manifest."
+            )
+        ids = manifest["probe_id"] if "probe_id" in columns else getattr(manifest, "index", None)
+        if isinstance(ids, pd.Index) and ids.name is None and pd.api.types.is_integer_dtype(ids):
+            ids = None
+        return cls(manifest["chrom"], manifest["position"], ids)
+
+    @classmethod
+    def from_names(cls, names: Iterable[str]) -> Self:
+        """Build from ids that spell their own coordinates, such as ``chr17:48712``."""
+        ids = _text_index(names if hasattr(names, "__len__") else list(names))
+        spelled = np.asarray(ids.str.fullmatch(r".+[:_]\d+(-\d+)?"), dtype=bool)
+        if not spelled.all():
+            raise ValueError(
+                f"{(~spelled).sum():,} of {len(ids):,} names do not read as chromosome:position, such as "
+                f"{ids[~spelled][:3].tolist()}. Give a manifest to ProbeTable.from_frame instead."
+            )
+        chrom = ids.str.replace(r"[:_]\d+(-\d+)?$", "", regex=True)
+        position = ids.str.replace(r"^.+[:_]", "", regex=True).str.replace(r"-\d+$", "", regex=True)
+        return cls(chrom, position.astype("int64[pyarrow]").to_numpy(np.int64), ids)
+
+    @classmethod
+    def coerce(cls, probes: "ProbesLike") -> "ProbeTable":
+        """Accept whatever a ``probes=`` parameter takes."""
+        if isinstance(probes, ProbeTable):
+            return probes
+        if not hasattr(probes, "columns"):
+            raise TypeError(
+                "probes must be a ProbeTable or a DataFrame with columns chrom and position; got "
+                f"{type(probes).__name__}. Load a file with skregion.io.read_manifest."
+            )
+        return cls.from_frame(probes)
+
+    @property
+    def chromosomes(self) -> tuple[str, ...]:
+        """The chromosome names, in genome order."""
+        return self._chromosomes
+
+    @property
+    def chrom_codes(self) -> np.ndarray:
+        """Each probe's index into `chromosomes`, or -1 if it is unplaced."""
+        return self._codes
+
+    @property
+    def chrom(self) -> np.ndarray:
+        """Each probe's chromosome name, or None if it is unplaced."""
+        return np.array([*self._chromosomes, None], dtype=object)[self._codes]
+
+    @property
+    def position(self) -> np.ndarray:
+        """Each probe's 1-based position, or -1 if it is unplaced."""
+        return self._position
+
+    @property
+    def ids(self) -> pd.Index | None:
+        """The probe ids, or None for a positional table."""
+        return self._ids
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return columns ``chrom`` and ``position``, indexed by id, missing where a probe is unplaced."""
+        position = pd.arrays.IntegerArray(self._position.copy(), self._codes == UNPLACED)
+        index = None if self._ids is None else self._ids.rename("probe_id")
+        return pd.DataFrame({"chrom": self.chrom, "position": position}, index=index)
+
+    def take(self, rows: np.ndarray, ids: pd.Index | None = None) -> Self:
+        """Return these rows under the given ids. Row -1 is an unplaced probe."""
+        taken = object.__new__(type(self))
+        codes, position = (
+            pd.api.extensions.take(values, rows, allow_fill=True, fill_value=UNPLACED)
+            for values in (self._codes, self._position)
+        )
+        taken.__setstate__((codes, self._chromosomes, position, ids))
+        return taken
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def __repr__(self) -> str:
+        joined = "positional" if self._ids is None else "with ids"
+        return f"ProbeTable({len(self):,} probes on {len(self._chromosomes)} chromosomes, {joined})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # Plain arrays alone, so that the hash behind Pipeline(memory=) never changes.
+        ids = None if self._ids is None else self._ids.to_numpy(dtype=str)
+        return self._codes, self._chromosomes, self._position, ids
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._codes, self._chromosomes, self._position, ids = state
+        self._ids = None if ids is None else pd.Index(ids)
+        self._codes.flags.writeable = self._position.flags.writeable = False
+
+
+ProbesLike: TypeAlias = ProbeTable | pd.DataFrame
+
+
+def _text_index(ids: Any) -> pd.Index:
+    index = pd.Index(ids).rename(None)
+    return index if index.inferred_type == "string" else index.astype(str)
+
+
+def _whole_positions(position: ArrayLike) -> np.ndarray:
+    given = pd.Series(position, copy=False)
+    numbers = pd.to_numeric(given, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    missing = np.isnan(numbers)
+    wrong = ~missing & ((numbers != np.floor(numbers)) | (numbers > MAX_POSITION))
+    # Text such as "NA" is no position, but "1,200" is one that would be lost.
+    wrong[missing] = given[missing].astype(str).str.contains(r"\d", na=False).to_numpy(bool)
+    if wrong.any():
+        raise ValueError(
+            f"Positions must be whole numbers of base pairs up to {MAX_POSITION:,}; got "
+            f"{given[wrong].head(3).tolist()}. Convert kb or Mb to bp and remove thousands separators."
+        )
+    return np.where(numbers >= 0, np.maximum(numbers, 1), UNPLACED).astype(np.int64)

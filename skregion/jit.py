@@ -1,0 +1,30 @@
+"""The one numba decorator.
+
+A kernel calls only kernels of its own file, because numba's cache does not notice changes in another.
+Each dtype, memory layout and read-only flag compiles again, so callers normalise them first.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar, cast
+
+import numba
+import numpy as np
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function` on first call, cached on disk, to run without the GIL."""
+    # Full fastmath would let the compiler assume that nothing is NaN.
+    compiled = numba.njit(function, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        compiled.enable_caching()
+    return cast(_Function, compiled)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Give users' arrays one type for numba, whether they came writable, read-only or memory-mapped."""
+    view = np.ascontiguousarray(array).view(np.ndarray)
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,209 @@
+"""One value for each sample and region, from the values of the region's probes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from skregion.columns import Columns
+from skregion.jit import kernel
+from skregion.parallel import batch_blocks, run_tasks
+
+POOLING_METHODS = ("mean", "median", "pca")
+_MOST_CELLS_AT_ONCE = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class Pooling:
+    """What training fixed about how regions are pooled.
+
+    Attributes
+    ----------
+    method : {"mean", "median", "pca"}
+    columns : ndarray of shape (n_pooled_probes,)
+        Columns of X in genome order; region `r` holds `columns[offsets[r]:offsets[r + 1]]`.
+    offsets : ndarray of shape (n_regions + 1,)
+    means, loadings : ndarray of shape (n_pooled_probes,)
+        Each probe's training mean, and its weight; a region's weights have a mean square of 1.
+    centers : ndarray of shape (n_regions,)
+        Each region's training mean.
+    """
+
+    method: str
+    columns: np.ndarray
+    offsets: np.ndarray
+    means: np.ndarray
+    loadings: np.ndarray
+    centers: np.ndarray
+
+    @classmethod
+    def learn(
+        cls, method: str, probes: Columns, offsets: np.ndarray, means: np.ndarray, n_jobs: int | None
+    ) -> Self:
+        """Fix the centres and, for "pca", the loadings, from the training `probes` and their `means`."""
+        sizes = np.diff(offsets)
+        totals = np.bincount(np.repeat(np.arange(len(sizes)), sizes), means, minlength=len(sizes))
+        centers = totals / np.where(sizes > 0, sizes, np.nan)
+        pooling = cls(method, probes.index, offsets, means, np.broadcast_to(1.0, len(means)), centers)
+        if method != "pca":
+            return pooling
+        loadings = run_tasks(_first_components, pooling.tasks(probes.matrix), n_jobs=n_jobs)
+        return replace(pooling, loadings=np.concatenate([[], *loadings]))
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+    def part(self, first: int, last: int) -> Self:
+        """Narrow to the regions `first:last`."""
+        probes = slice(self.offsets[first], self.offsets[last])
+        return type(self)(
+            self.method,
+            self.columns[probes],
+            self.offsets[first : last + 1] - self.offsets[first],
+            self.means[probes],
+            self.loadings[probes],
+            self.centers[first:last],
+        )
+
+    def tasks(self, matrix: np.ndarray) -> list[tuple[Self, Columns]]:
+        """Split into batches of regions, each with its own probes of `matrix`."""
+        parts = (self.part(*batch) for batch in batch_blocks(self.offsets, len(matrix)))
+        return [(part, Columns(matrix, part.columns)) for part in parts]
+
+    def pool(self, probes: Columns, fill: bool = True) -> np.ndarray:
+        """Return shape (n_regions, n_samples), in the dtype of X.
+
+        A sample that lacks a whole region gets the training mean if `fill`, else NaN.
+        """
+        dtype = probes.matrix.dtype
+        absent = self.centers if fill else np.full(len(self), np.nan)
+        step = max(
+            1, _MOST_CELLS_AT_ONCE // max(1, len(probes))
+        )  # A huge region is read a few samples a time.
+        parts = []
+        for start in range(0, probes.n_samples, step):
+            values = probes.of_samples(slice(start, start + step)).read(dtype)
+            pooled = np.empty((len(self), values.shape[1]), dtype)
+            if self.method == "median":
+                _pool_medians(values, self.offsets, self.means, absent, pooled)
+            else:
+                _pool_weighted(
+                    values, self.offsets, self.means, self.loadings.copy(), self.centers, absent, pooled
+                )
+            parts.append(pooled)
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def apply(self, matrix: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """Pool a whole matrix into shape (n_samples, n_regions)."""
+        pooled = np.empty((len(self), len(matrix)), matrix.dtype)
+        done = 0
+        for part in run_tasks(Pooling.pool, self.tasks(matrix), n_jobs=n_jobs):
+            pooled[done : done + len(part)] = part
+            done += len(part)
+        return pooled.T
+
+    def spread(self, pooled: np.ndarray, n_probes: int) -> np.ndarray:
+        """Map region values back to all probes; those in no region get NaN."""
+        region = np.repeat(np.arange(len(self)), np.diff(self.offsets))
+        values = np.full((n_probes, len(pooled)), np.nan, pooled.dtype)
+        members = Columns(pooled, region)
+        for tile in members.tiles():
+            spread = members[tile].read(pooled.dtype)
+            if self.method == "pca":
+                score = spread - self.centers[region[tile], None]
+                spread = self.means[tile, None] + self.loadings[tile, None] * score
+            values[self.columns[tile]] = spread
+        return values.T
+
+
+def _regions_by_size(offsets: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the regions of each size with their probes, shape (n_such_regions, size), for stacked numpy."""
+    sizes = np.diff(offsets)
+    for size in np.unique(sizes[sizes > 0]):
+        regions = np.flatnonzero(sizes == size)
+        yield regions, offsets[regions, None] + np.arange(size)
+
+
+def _first_components(pooling: Pooling, probes: Columns) -> np.ndarray:
+    def deviations(members: np.ndarray) -> np.ndarray:
+        values = probes[members.ravel()].read() - pooling.means[members.ravel(), None]
+        values[np.isnan(values)] = 0
+        return values.reshape(*members.shape, -1)
+
+    loadings = np.ones(len(probes))
+    for _, members in _regions_by_size(pooling.offsets):
+        size = members.shape[1]
+        if size <= probes.n_samples:
+            stack = deviations(members)
+            variances, vectors = np.linalg.eigh(stack @ stack.swapaxes(1, 2))
+            component = vectors[:, :, -1]
+        else:  # The samples' Gram matrix is the smaller one, and can be summed a tile at a time.
+            tiles = [members[:, tile] for tile in probes[:size].tiles()]
+            variances, vectors = np.linalg.eigh(
+                sum(stack.swapaxes(1, 2) @ stack for stack in map(deviations, tiles))
+            )
+            component = np.hstack([(deviations(tile) @ vectors[:, :, -1:])[:, :, 0] for tile in tiles])
+        component[variances[:, -1] <= 0] = 1
+        sign = np.where(component.sum(axis=1, keepdims=True) < 0, -1, 1)
+        loadings[members] = sign * component / np.sqrt(np.mean(component**2, axis=1, keepdims=True))
+    return loadings
+
+
+def _pool_medians(
+    values: np.ndarray, offsets: np.ndarray, means: np.ndarray, absent: np.ndarray, out: np.ndarray
+) -> None:
+    out[:] = absent[:, None]
+    for regions, members in _regions_by_size(offsets):
+        stack = np.ascontiguousarray(values[members].swapaxes(1, 2))
+        gapped = np.nonzero(np.isnan(stack).any(axis=2))
+        # A gap counts as its probe's mean, moved as far as the sample's other probes are from theirs.
+        cells, baseline = stack[gapped], means[members][gapped[0]]
+        stack[gapped] = np.where(np.isnan(cells), baseline + _nanmedian(cells - baseline)[:, None], cells)
+        stack.sort()
+        size = members.shape[1]
+        medians = (stack[:, :, (size - 1) // 2] + stack[:, :, size // 2]) / 2
+        out[regions] = np.where(np.isnan(medians), absent[regions, None], medians)
+
+
+def _nanmedian(rows: np.ndarray) -> np.ndarray:
+    # numpy's own is ten times slower on short rows, and warns about empty ones.
+    counts = np.count_nonzero(~np.isnan(rows), axis=1)
+    middle = np.stack([np.maximum(counts - 1, 0) // 2, counts // 2], axis=1)
+    return np.take_along_axis(np.sort(rows), middle, axis=1).mean(axis=1)
+
+
+@kernel
+def _pool_weighted(
+    values: np.ndarray,
+    offsets: np.ndarray,
+    means: np.ndarray,
+    loadings: np.ndarray,
+    centers: np.ndarray,
+    absent: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    n_samples = values.shape[1]
+    total, weight, count = np.empty(n_samples), np.empty(n_samples), np.empty(n_samples)
+    for region in range(len(centers)):
+        first, last = offsets[region], offsets[region + 1]
+        center, stand_in = centers[region], absent[region]
+        if last - first == 1:  # Copied, so that a probe on its own keeps its exact values.
+            for sample in range(n_samples):
+                value = values[first, sample]
+                out[region, sample] = stand_in if np.isnan(value) else value
+            continue
+        for sample in range(n_samples):
+            total[sample] = weight[sample] = count[sample] = 0.0
+        for probe in range(first, last):
+            mean, loading = means[probe], loadings[probe]
+            for sample in range(n_samples):
+                value = values[probe, sample]
+                seen = 0.0 if np.isnan(value) else 1.0
+                total[sample] += 0.0 if np.isnan(value) else loading * (value - mean)
+                weight[sample] += seen * loading * loading
+                count[sample] += seen
+        for sample in range(n_samples):
+            # Dividing by at least the count keeps a lone probe with a tiny loading from being blown up.
+            pooled = center + total[sample] / max(weight[sample], count[sample])
+            out[region, sample] = pooled if count[sample] > 0 else stand_in
