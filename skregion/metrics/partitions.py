@@ -1,0 +1,192 @@
+"""Measures of agreement between two partitions of the same probes.
+
+Throughout, a probe labelled -1 or missing is a region of its own, and two Series are compared on the probe
+ids that they share.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.metrics.cluster import pair_confusion_matrix
+
+
+def variation_of_information(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """Return the information, in nats, that each partition holds and the other lacks.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_probes,)
+        The region of each probe; -1 or missing is a region of one. Two Series are joined on their index.
+
+    Returns
+    -------
+    float
+        From 0, for the same partition, to ``log(n_probes)``.
+
+    Examples
+    --------
+    >>> round(variation_of_information([0, 0, 1, 1], [0, 0, 0, 0]), 3)
+    0.693
+    """
+    first, second = _paired_codes(labels_true, labels_pred)
+    both = pd.factorize(first * (second.max() + 1) + second)[0]
+    sizes = [np.bincount(codes)[codes] for codes in (first, second, both)]
+    return float(np.mean(np.log((sizes[0] / sizes[2]) * (sizes[1] / sizes[2]))))
+
+
+def rand_index(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """Return the share of probe pairs that both partitions join, or both separate.
+
+    Nearly all pairs of a genome are separate in any partition, so this is close to 1 even for a poor one.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_probes,)
+        The region of each probe; -1 or missing is a region of one. Two Series are joined on their index.
+
+    Returns
+    -------
+    float
+        From 0 to 1, for the same partition.
+
+    Examples
+    --------
+    >>> rand_index([0, 0, 1, 1], [0, 0, 0, 1])
+    0.5
+    """
+    neither, only_pred, only_true, both = _count_pairs(labels_true, labels_pred)
+    return _agreement(both + neither, both + neither + only_true + only_pred)
+
+
+def adjusted_rand_index(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """Return the Rand index, rescaled so that chance agreement is 0.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_probes,)
+        The region of each probe; -1 or missing is a region of one. Two Series are joined on their index.
+
+    Returns
+    -------
+    float
+        From -0.5 to 1, for the same partition.
+
+    Examples
+    --------
+    >>> adjusted_rand_index([0, 0, 1, 2], ["a", "a", "b", "c"])
+    1.0
+    """
+    return _kappa(*_count_pairs(labels_true, labels_pred), undefined=1.0)
+
+
+def jaccard_index(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """Return the share of the probe pairs joined by either partition that are joined by both.
+
+    This is not ``sklearn.metrics.jaccard_score``, which compares the labels themselves.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_probes,)
+        The region of each probe; -1 or missing is a region of one. Two Series are joined on their index.
+
+    Returns
+    -------
+    float
+        From 0 to 1, for the same partition.
+
+    Examples
+    --------
+    >>> jaccard_index([0, 0, 1, 1], [0, 0, 0, 1])
+    0.25
+    """
+    _, only_pred, only_true, both = _count_pairs(labels_true, labels_pred)
+    return _agreement(both, both + only_true + only_pred)
+
+
+def boundary_kappa(labels_true: ArrayLike, labels_pred: ArrayLike, fusable: ArrayLike | None = None) -> float:
+    """Return Cohen's kappa on whether each pair of neighbouring probes is cut apart.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : array-like of shape (n_probes,)
+        The region of each probe, in genome order; -1 or missing is a region of one. Two Series are joined on
+        their index, in the order of the first.
+    fusable : array-like of bool of shape (n_probes - 1,), optional
+        Which pairs count; by default all. Leave out those whose fate is fixed, such as across chromosomes.
+
+    Returns
+    -------
+    float
+        From -1 to 1, for the same cuts. It is 0 if either partition cuts every pair or none, even if the
+        other does too.
+
+    Examples
+    --------
+    >>> boundary_kappa([0, 0, 1, 1, 2], [0, 0, 1, 1, 1])
+    0.5
+    >>> boundary_kappa([0, 1, 2], [0, 1, 2])
+    0.0
+    """
+    first, second = _paired_codes(labels_true, labels_pred)
+    outcomes = 2 * (np.diff(first) != 0) + (np.diff(second) != 0)
+    if fusable is not None:
+        if np.shape(fusable) != outcomes.shape:
+            raise ValueError(
+                f"fusable needs one entry for each of the {len(outcomes):,} pairs of neighbouring probes; "
+                f"got shape {np.shape(fusable)}."
+            )
+        outcomes = outcomes[np.asarray(fusable, dtype=bool)]
+    return _kappa(*np.bincount(outcomes, minlength=4).tolist(), undefined=0.0)
+
+
+def _kappa(neither: int, only_pred: int, only_true: int, both: int, *, undefined: float) -> float:
+    """Cohen's kappa of a two-by-two table. On the table of all pairs it is the adjusted Rand index."""
+    scale = (both + only_true) * (only_true + neither) + (both + only_pred) * (only_pred + neither)
+    return 2 * (both * neither - only_true * only_pred) / scale if scale else undefined
+
+
+def _agreement(agreed: int, total: int) -> float:
+    return agreed / total if total else 1.0
+
+
+def _count_pairs(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[int, int, int, int]:
+    # Python's integers, because products of these counts overflow 64 bits on a whole array.
+    return tuple(pair_confusion_matrix(*_paired_codes(labels_true, labels_pred)).ravel().tolist())
+
+
+def _paired_codes(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(first, pd.Series) and isinstance(second, pd.Series):
+        rows = find_probes(first.index, second)
+        first, second = first[rows >= 0], second.iloc[rows[rows >= 0]]
+    if np.ndim(first) != 1 or np.shape(first) != np.shape(second) or np.size(first) == 0:
+        raise ValueError(
+            f"Both partitions need one label for each probe; got shapes {np.shape(first)} and "
+            f"{np.shape(second)}. To compare different sets of probes, pass two Series indexed by probe id."
+        )
+    return _region_codes(first), _region_codes(second)
+
+
+def find_probes(ids: pd.Index, labels: pd.Series) -> np.ndarray:
+    """Return the row of `labels` for each probe id, or -1."""
+    if ids.equals(labels.index):
+        return np.arange(len(ids))
+    for index in (ids, labels.index):
+        if not index.is_unique:
+            repeated = index[index.duplicated()].unique()
+            raise ValueError(
+                f"Labels are joined by probe id, but ids such as {repeated[:3].tolist()} repeat."
+            )
+    rows = labels.index.get_indexer(ids)
+    if (rows < 0).all():
+        raise ValueError(
+            f"The partitions share no probe: one has ids such as {ids[:3].tolist()}, the other "
+            f"{labels.index[:3].tolist()}. Index both by the same probe ids."
+        )
+    return rows
+
+
+def _region_codes(labels: ArrayLike) -> np.ndarray:
+    codes, distinct = pd.factorize(pd.Series(labels, copy=False))
+    # factorize marks a missing label -1, which picks the last item here.
+    alone = np.append(distinct.isin([-1]), True)[codes]
+    return np.where(alone, len(distinct) + np.cumsum(alone), codes)
