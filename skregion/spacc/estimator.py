@@ -1,0 +1,152 @@
+"""The SpaCC estimator."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from skregion.base import RegionTransformer
+from skregion.columns import Columns
+from skregion.genome import ProbesLike, Regions, Track
+from skregion.parallel import run_tasks
+from skregion.spacc.boundaries import RMSE_SHARE, EntrywiseThreshold, largest_entries, paper_threshold
+from skregion.spacc.solver import Effort, Solver, batches
+from skregion.spacc.tuning import check_gammas, cross_validate
+from skregion.spacc.weights import decay_rate, distance_weights
+from skregion.validation import check_number
+
+
+class SpaCC(RegionTransformer):
+    """Spatial convex clustering: regions of neighbouring probes whose values agree in every sample.
+
+    Parameters
+    ----------
+    probes : ProbeTable or DataFrame, optional
+        The probes' coordinates. None means that column order alone counts, with no decay.
+    gamma : "auto", float or array-like, default="auto"
+        The strength of fusion, in the units of X: the paper's gamma divided by ``sqrt(n_samples)``. From a
+        list, or for "auto" from a grid scaled to the data, it is chosen by cross-validation over cells.
+    decay : {"methylation", "cnv"} or float, default="methylation"
+        Neighbours are drawn together with weight ``exp(-rate * gap)``. The rate per base pair is 2e-4 for
+        "methylation", and for "cnv" the smaller of 1e-5 and 0.08 over the median gap.
+    threshold : {"auto", "paper"} or float, default="auto"
+        A boundary is dropped if its jump, as a root mean square over samples, is not above this. 0 keeps all
+        boundaries of the convex solution. "auto" is half the cross-validated root mean squared error. "paper"
+        drops it if no sample jumps by ``sqrt(log(n_probes) / n_samples)`` standard deviations of X.
+    n_folds : int, default=5
+    tol : float, default=1e-3
+        The largest relative violation of the optimality conditions that is accepted.
+    max_iter : int, default=10000
+        The most sweeps over a block. Reaching it raises a ``ConvergenceWarning``.
+    pooling : {"mean", "median", "pca"}, default="mean"
+    min_probes : int, default=1
+        Regions with fewer probes are dropped.
+    n_jobs : int, optional
+        Number of threads. None means all cores, or what ``joblib.parallel_config`` says.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds.
+    verbose : int, default=0
+        Above 0, shows progress bars.
+
+    Attributes
+    ----------
+    gamma_, threshold_ : float
+        Passing these as `gamma` and `threshold` gives the same regions with no cross-validation.
+    gammas_ : ndarray of shape (n_gammas,)
+        The values tried, ascending.
+    mse_path_ : ndarray of shape (n_gammas, n_folds)
+        The held-out mean squared errors. It has no columns if nothing had to be cross-validated.
+    n_iter_ : int
+        The most sweeps that a block took in the final fit.
+
+    See Also
+    --------
+    skregion.base.RegionTransformer : The other fitted attributes.
+
+    Examples
+    --------
+    >>> X = [[0.1, 0.1, 0.9, 0.9], [0.8, 0.8, 0.2, 0.2], [0.5, 0.5, 0.7, 0.7]]
+    >>> SpaCC(gamma=0.05, threshold=0).fit(X).labels_
+    array([0, 0, 1, 1])
+    """
+
+    def __init__(
+        self,
+        probes: ProbesLike | None = None,
+        *,
+        gamma: str | float | ArrayLike = "auto",
+        decay: str | float = "methylation",
+        threshold: str | float = "auto",
+        n_folds: int = 5,
+        tol: float = 1e-3,
+        max_iter: int = 10_000,
+        pooling: str = "mean",
+        min_probes: int = 1,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: int = 0,
+    ) -> None:
+        self.probes = probes
+        self.gamma = gamma
+        self.decay = decay
+        self.threshold = threshold
+        self.n_folds = n_folds
+        self.tol = tol
+        self.max_iter = max_iter
+        self.pooling = pooling
+        self.min_probes = min_probes
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("decay", self.decay, words=("methylation", "cnv"))
+        check_number("threshold", self.threshold, words=("auto", "paper"))
+        check_number("n_folds", self.n_folds, 2, integer=True)
+
+    def _group(self, values: Columns, track: Track, **fit_params: Any) -> tuple[np.ndarray, Regions]:
+        solver = Solver(self.tol, self.max_iter)
+        automatic = isinstance(self.gamma, str) and self.gamma == "auto"
+        gammas = None if automatic else check_gammas('gamma, unless it is "auto",', self.gamma)
+        rate = 0.0 if self.probes is None else decay_rate(self.decay, track.gaps)
+        weights = distance_weights(track.gaps, rate)
+        levels = None
+
+        threshold = paper_threshold(values) if self.threshold == "paper" else self.threshold
+        if gammas is None or len(gammas) > 1 or isinstance(threshold, str):
+            search = cross_validate(
+                values,
+                weights,
+                levels,
+                gammas,
+                n_folds=self.n_folds,
+                solver=solver,
+                rng=check_random_state(self.random_state),
+                n_jobs=self.n_jobs,
+                progress="Choosing gamma" if self.verbose else None,
+            )
+            gamma, gammas, errors = search.gamma, search.gammas, search.errors
+            threshold = RMSE_SHARE * search.rmse if isinstance(threshold, str) else threshold
+        else:
+            gamma, errors = float(gammas[0]), np.empty((1, 0))
+
+        measure = largest_entries if isinstance(threshold, EntrywiseThreshold) else None
+        parts = batches(weights, values.n_samples)
+        tasks = [
+            (values[probes], weights[edges], gamma, None if levels is None else levels[probes], measure)
+            for probes, edges in parts
+        ]
+        progress = "Finding regions" if self.verbose else None
+        results = run_tasks(solver.jumps, tasks, n_jobs=self.n_jobs, progress=progress)
+        cuts, efforts = weights == 0, []
+        for (_, edges), (jumps, effort) in zip(parts, results, strict=True):
+            cuts[edges] |= jumps > threshold
+            efforts.append(effort)
+        effort = Effort.worst(efforts)
+        solver.warn_unless_converged(effort)
+
+        self.gamma_, self.threshold_, self.n_iter_ = gamma, threshold, effort.sweeps
+        self.gammas_, self.mse_path_ = gammas, errors
+        return track.split(cuts)
