@@ -4,7 +4,10 @@ import numpy as np
 
 from skregion.columns import Columns
 
-RMSE_SHARE = 0.5
+# The automatic threshold is half the cross-validated error, times 2 ** (one of these).
+_OCTAVES = np.arange(-3, 12) / 8
+_CROWD_OCTAVES = 0.25
+_CHANCE_CROWD = 2
 
 
 class EntrywiseThreshold(float):
@@ -17,6 +20,24 @@ class EntrywiseThreshold(float):
 def largest_entries(centroids: np.ndarray) -> np.ndarray:
     """Return the largest jump of any sample at each edge of `centroids`, shape (n_probes, n_samples)."""
     return np.fmax.reduce(np.abs(np.diff(centroids, axis=0)), axis=1, initial=0)
+
+
+def automatic_threshold(jumps: np.ndarray, rmse: float) -> float:
+    """Return half of `rmse`, unless the sizes of the `jumps` fall into two groups that part nearby.
+
+    Neither the error nor a jump's root mean square changes with the number of samples.
+    """
+    if rmse == 0:
+        return 0.0
+    sizes = np.sort(np.log2(jumps[jumps > 0] / (rmse / 2)))
+    margin = np.arange(1, 17) / 8
+    scale = np.concatenate([_OCTAVES[0] - margin[::-1], _OCTAVES, _OCTAVES[-1] + margin])
+    below, above = np.searchsorted(sizes, [scale - _CROWD_OCTAVES, scale + _CROWD_OCTAVES])
+    crowd = above - below + _CHANCE_CROWD
+    lower_peak = np.minimum(np.maximum.accumulate(crowd), np.maximum.accumulate(crowd[::-1])[::-1])
+    depth = (crowd / lower_peak)[len(margin) : -len(margin)]
+    # To move the threshold by an octave, the valley there must be twice as deep.
+    return float(rmse / 2 * 2 ** _OCTAVES[np.argmin(depth * 2 ** np.abs(_OCTAVES))])
 
 
 def paper_threshold(probes: Columns) -> EntrywiseThreshold:

@@ -10,11 +10,18 @@ from skregion.base import RegionTransformer
 from skregion.columns import Columns
 from skregion.genome import ProbesLike, Regions, Track
 from skregion.parallel import run_tasks
-from skregion.spacc.boundaries import RMSE_SHARE, EntrywiseThreshold, largest_entries, paper_threshold
-from skregion.spacc.solver import Effort, Solver, batches
-from skregion.spacc.tuning import check_gammas, cross_validate
+from skregion.spacc.boundaries import (
+    EntrywiseThreshold,
+    automatic_threshold,
+    largest_entries,
+    paper_threshold,
+)
+from skregion.spacc.chain import Chain
+from skregion.spacc.levels import probe_effects, probe_means
+from skregion.spacc.solver import Effort, Solver
+from skregion.spacc.tuning import CrossValidation, check_gammas, cross_validate
 from skregion.spacc.weights import decay_rate, distance_weights
-from skregion.validation import check_number
+from skregion.validation import check_choice, check_number
 
 
 class SpaCC(RegionTransformer):
@@ -32,8 +39,13 @@ class SpaCC(RegionTransformer):
         "methylation", and for "cnv" the smaller of 1e-5 and 0.08 over the median gap.
     threshold : {"auto", "paper"} or float, default="auto"
         A boundary is dropped if its jump, as a root mean square over samples, is not above this. 0 keeps all
-        boundaries of the convex solution. "auto" is half the cross-validated root mean squared error. "paper"
-        drops it if no sample jumps by ``sqrt(log(n_probes) / n_samples)`` standard deviations of X.
+        boundaries of the convex solution. "auto" is half the cross-validated root mean squared error, moved
+        into the gap between small and large jumps if there is one nearby. "paper" drops a boundary if no
+        sample jumps by ``sqrt(log(n_probes) / n_samples)`` standard deviations of X.
+    center : "auto" or bool, default="auto"
+        True subtracts each probe's mean first, so that probes are grouped by how they vary and not by their
+        level. "auto" subtracts nothing, except that with ``decay="cnv"`` it removes offsets that single probes
+        add to every sample, if the data show any.
     n_folds : int, default=5
     tol : float, default=1e-3
         The largest relative violation of the optimality conditions that is accepted.
@@ -78,6 +90,7 @@ class SpaCC(RegionTransformer):
         gamma: str | float | ArrayLike = "auto",
         decay: str | float = "methylation",
         threshold: str | float = "auto",
+        center: str | bool = "auto",
         n_folds: int = 5,
         tol: float = 1e-3,
         max_iter: int = 10_000,
@@ -91,6 +104,7 @@ class SpaCC(RegionTransformer):
         self.gamma = gamma
         self.decay = decay
         self.threshold = threshold
+        self.center = center
         self.n_folds = n_folds
         self.tol = tol
         self.max_iter = max_iter
@@ -104,6 +118,7 @@ class SpaCC(RegionTransformer):
         super()._check_parameters()
         check_number("decay", self.decay, words=("methylation", "cnv"))
         check_number("threshold", self.threshold, words=("auto", "paper"))
+        check_choice("center", self.center, ("auto", True, False))
         check_number("n_folds", self.n_folds, 2, integer=True)
 
     def _group(self, values: Columns, track: Track, **fit_params: Any) -> tuple[np.ndarray, Regions]:
@@ -111,15 +126,11 @@ class SpaCC(RegionTransformer):
         automatic = isinstance(self.gamma, str) and self.gamma == "auto"
         gammas = None if automatic else check_gammas('gamma, unless it is "auto",', self.gamma)
         rate = 0.0 if self.probes is None else decay_rate(self.decay, track.gaps)
-        weights = distance_weights(track.gaps, rate)
-        levels = None
+        chain = Chain(values, distance_weights(track.gaps, rate), self._levels(values))
 
-        threshold = paper_threshold(values) if self.threshold == "paper" else self.threshold
-        if gammas is None or len(gammas) > 1 or isinstance(threshold, str):
+        if gammas is None or len(gammas) > 1 or self.threshold == "auto":
             search = cross_validate(
-                values,
-                weights,
-                levels,
+                chain,
                 gammas,
                 n_folds=self.n_folds,
                 solver=solver,
@@ -127,26 +138,27 @@ class SpaCC(RegionTransformer):
                 n_jobs=self.n_jobs,
                 progress="Choosing gamma" if self.verbose else None,
             )
-            gamma, gammas, errors = search.gamma, search.gammas, search.errors
-            threshold = RMSE_SHARE * search.rmse if isinstance(threshold, str) else threshold
         else:
-            gamma, errors = float(gammas[0]), np.empty((1, 0))
+            search = CrossValidation(gammas, np.empty((1, 0)))
 
+        threshold = paper_threshold(values) if self.threshold == "paper" else self.threshold
         measure = largest_entries if isinstance(threshold, EntrywiseThreshold) else None
-        parts = batches(weights, values.n_samples)
-        tasks = [
-            (values[probes], weights[edges], gamma, None if levels is None else levels[probes], measure)
-            for probes, edges in parts
-        ]
+        tasks = [(chain[batch], search.gamma, measure) for batch in chain.batches()]
         progress = "Finding regions" if self.verbose else None
-        results = run_tasks(solver.jumps, tasks, n_jobs=self.n_jobs, progress=progress)
-        cuts, efforts = weights == 0, []
-        for (_, edges), (jumps, effort) in zip(parts, results, strict=True):
-            cuts[edges] |= jumps > threshold
-            efforts.append(effort)
+        sizes, efforts = zip(
+            *run_tasks(solver.jumps, tasks, n_jobs=self.n_jobs, progress=progress), strict=True
+        )
         effort = Effort.worst(efforts)
         solver.warn_unless_converged(effort)
+        jumps, linked = np.concatenate(sizes)[:-1], chain.weights > 0
+        if isinstance(threshold, str):
+            threshold = automatic_threshold(jumps[linked], search.rmse)
 
-        self.gamma_, self.threshold_, self.n_iter_ = gamma, threshold, effort.sweeps
-        self.gammas_, self.mse_path_ = gammas, errors
-        return track.split(cuts)
+        self.gamma_, self.threshold_, self.n_iter_ = search.gamma, threshold, effort.sweeps
+        self.gammas_, self.mse_path_ = search.gammas, search.errors
+        return track.split((jumps > threshold) | ~linked)
+
+    def _levels(self, values: Columns) -> np.ndarray | None:
+        if self.center == "auto":
+            return probe_effects(values) if self.decay == "cnv" else None
+        return probe_means(values) if self.center else None

@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from skregion.columns import Columns
 from skregion.parallel import run_tasks
-from skregion.spacc.solver import Effort, Solver, batches
+from skregion.spacc.chain import Chain
+from skregion.spacc.solver import Effort, Solver
 from skregion.spacc.tuning import check_gammas
 from skregion.validation import Matrix
 
@@ -62,23 +63,22 @@ def spacc_path(
     if np.isnan(means).all():
         raise ValueError("X is all NaN, so there is nothing to fit.")
 
-    columns, parts = Columns(matrix.values, np.arange(n_probes)), batches(weights, n_samples)
-    tasks = [(solver, columns[probes], weights[edges], grid, np.nanmean(means)) for probes, edges in parts]
+    chain = Chain(Columns(matrix.values, np.arange(n_probes)), weights)
+    batches, fill = chain.batches(), np.nanmean(means)
+    results = run_tasks(_solve, [(solver, chain[batch], grid, fill) for batch in batches], n_jobs=n_jobs)
     path, efforts = np.empty((len(grid), n_probes, n_samples), matrix.values.dtype), []
-    for (probes, _), (centroids, effort) in zip(parts, run_tasks(_solve, tasks, n_jobs=n_jobs), strict=True):
-        path[:, probes] = centroids
+    for batch, (centroids, effort) in zip(batches, results, strict=True):
+        path[:, batch] = centroids
         efforts.append(effort)
     solver.warn_unless_converged(Effort.worst(efforts))
     return path.swapaxes(1, 2)
 
 
-def _solve(
-    solver: Solver, probes: Columns, weights: np.ndarray, gammas: np.ndarray, fill: float
-) -> tuple[np.ndarray, Effort]:
-    path, efforts = np.empty((len(gammas), len(probes), probes.n_samples), probes.matrix.dtype), []
-    order = np.argsort(gammas)
+def _solve(solver: Solver, chain: Chain, gammas: np.ndarray, fill: float) -> tuple[np.ndarray, Effort]:
+    values, order = chain.read(), np.argsort(gammas)
+    path, efforts = np.empty((len(gammas), *values.shape), chain.probes.matrix.dtype), []
     for number, (centroids, effort) in zip(
-        order, solver.path(probes.read(), weights, gammas[order]), strict=True
+        order, solver.path(values, chain.weights, gammas[order]), strict=True
     ):
         path[number] = np.where(np.isnan(centroids), fill, centroids)
         efforts.append(effort)

@@ -8,16 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skregion.columns import Columns
 from skregion.genome import block_offsets
-from skregion.parallel import batch_blocks
+from skregion.spacc.chain import Chain
 from skregion.spacc.kernels import UNKNOWN, solve_blocks, sweep
 from skregion.validation import check_number
 
 _WINDOW_CELLS = 2**17
 _SHORTEST_WINDOW = 128
-# An edge costs as much as this many samples do, however few there are.
-_EDGE_COST = 32
 # Stands for gamma = 0, so that missing cells still get the limit of the path.
 _SMALLEST_GAMMA = 1e-30
 
@@ -65,33 +62,25 @@ class Solver:
             )
 
     def jumps(
-        self,
-        probes: Columns,
-        weights: np.ndarray,
-        gamma: float,
-        levels: np.ndarray | None,
-        measure: Callable[[np.ndarray], np.ndarray] | None,
+        self, chain: Chain, gamma: float, measure: Callable[[np.ndarray], np.ndarray] | None
     ) -> tuple[np.ndarray, Effort]:
-        """Return the size of the centroids' jump at each edge, for `probes` less their `levels`.
+        """Return the size of the centroids' jump after each probe, 0 after the last.
 
         The size is the root mean square over samples, or else `measure` of the centroids.
         """
-        n_samples, penalties = probes.n_samples, _penalties(weights, gamma, probes.n_samples)
-        steps, sizes = np.zeros(len(probes) + 1), np.zeros(len(weights))
-        windows = _windows(weights, n_samples)
+        n_samples = chain.probes.n_samples
+        penalties, steps = _penalties(chain.weights, gamma, n_samples), np.zeros(len(chain) + 1)
+        sizes, windows = np.zeros(len(chain)), _windows(chain)
         outside = [_no_messages(n_samples) for _ in windows]
-        messages = _scratch(min(windows[0][1], np.diff(block_offsets(weights == 0)).max()), n_samples)
+        messages = _scratch(min(windows[0][1], np.diff(chain.offsets()).max()), n_samples)
 
         def visit(number: int) -> Effort:
             first, last = windows[number]
-            values = probes[first:last].read()
-            if levels is not None:
-                values -= levels[first:last, None]
-            problem = values, penalties[first : last + 1], steps[first : last + 1]
-            offsets = block_offsets(weights[first : last - 1] == 0)
-            centroids = np.empty((len(values) if measure else 0, n_samples))
+            window = chain[first:last]
+            problem = window.read(), penalties[first : last + 1], steps[first : last + 1]
+            centroids = np.empty((len(window) if measure else 0, n_samples))
             effort = solve_blocks(
-                *problem, offsets, outside[number], messages, self.tol, self.max_iter, centroids
+                *problem, window.offsets(), outside[number], messages, self.tol, self.max_iter, centroids
             )
             if measure:
                 sizes[first : last - 1] = measure(centroids)
@@ -110,7 +99,7 @@ class Solver:
             if settled or sweeps >= self.max_iter:
                 break
         if measure is None:  # The jump is z times the dual vector, whose norm is the penalty.
-            np.multiply(steps[1:-1], penalties[1:-1] / np.sqrt(n_samples), out=sizes, where=steps[1:-1] > 0)
+            np.multiply(steps[1:], penalties[1:] / np.sqrt(n_samples), out=sizes, where=steps[1:] > 0)
         return sizes, Effort(sweeps, effort.violation if settled else np.inf)
 
     def warn_unless_converged(self, effort: Effort) -> None:
@@ -123,17 +112,10 @@ class Solver:
             )
 
 
-def batches(weights: np.ndarray, n_samples: int) -> list[tuple[slice, slice]]:
-    """Split a chain where its weight is 0, which is exact; return the probes and the edges of each batch."""
-    offsets = block_offsets(weights == 0)
-    bounds = [offsets[list(batch)] for batch in batch_blocks(offsets, max(n_samples, _EDGE_COST))]
-    return [(slice(first, last), slice(first, last - 1)) for first, last in bounds]
-
-
-def _windows(weights: np.ndarray, n_samples: int) -> list[tuple[int, int]]:
+def _windows(chain: Chain) -> list[tuple[int, int]]:
     """Cover one long block with overlapping windows that fit in the cache; anything else is one window."""
-    n_probes, width = len(weights) + 1, max(_SHORTEST_WINDOW, _WINDOW_CELLS // max(n_samples, _EDGE_COST))
-    if n_probes <= 2 * width or not weights.all():
+    n_probes, width = len(chain), max(_SHORTEST_WINDOW, _WINDOW_CELLS // chain.cost_per_probe)
+    if n_probes <= 2 * width or not chain.weights.all():
         return [(0, n_probes)]
     overlap = width // 4
     return [(first, min(first + width, n_probes)) for first in range(0, n_probes - overlap, width - overlap)]

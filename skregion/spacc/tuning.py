@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skregion.columns import Columns
 from skregion.genome import block_offsets
 from skregion.parallel import run_tasks
+from skregion.spacc.chain import Chain
 from skregion.spacc.solver import Effort, Solver
 
 # Gamma is one number, so a sample of the cells settles it: this share of X, within these bounds.
@@ -29,7 +29,6 @@ class CrossValidation:
 
     gammas: np.ndarray
     errors: np.ndarray
-    effort: Effort
 
     @property
     def gamma(self) -> float:
@@ -53,9 +52,7 @@ def check_gammas(name: str, gammas: Any) -> np.ndarray:
 
 
 def cross_validate(
-    probes: Columns,
-    weights: np.ndarray,
-    levels: np.ndarray | None,
+    chain: Chain,
     gammas: np.ndarray | None,
     *,
     n_folds: int,
@@ -65,7 +62,7 @@ def cross_validate(
     progress: str | None,
 ) -> CrossValidation:
     """Score `gammas`, or if None a grid scaled to the data, followed until the error has clearly risen."""
-    values, weights = _sample(probes, weights, levels, rng)
+    values, weights = _sample(chain, rng)
     _drop_outliers(values)
     grid = _typical_difference(values, weights) * _GRID if gammas is None else np.unique(gammas)
     folds = (rng.permutation(values.size) % n_folds).astype(np.min_scalar_type(n_folds))
@@ -77,18 +74,17 @@ def cross_validate(
     search.warn_unless_converged(Effort.worst(efforts))
     length = min(map(len, paths))
     errors = np.array([path[:length] for path in paths]).T / np.maximum(counts, 1)
-    return CrossValidation(grid[:length], errors, Effort.worst(efforts))
+    return CrossValidation(grid[:length], errors)
 
 
-def _sample(
-    probes: Columns, weights: np.ndarray, levels: np.ndarray | None, rng: np.random.RandomState
-) -> tuple[np.ndarray, np.ndarray]:
+def _sample(chain: Chain, rng: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
     """Draw samples and pieces of blocks; return their values, shape (n_probes, n_samples), and weights."""
+    probes = chain.probes
     cells = int(np.clip(len(probes) * probes.n_samples * _SAMPLED_SHARE, _FEWEST_CELLS, _MOST_CELLS))
     samples = np.sort(rng.permutation(probes.n_samples)[: cells // min(len(probes), _FEWEST_PROBES)])
     wanted = cells // max(len(samples), 16)
 
-    following = np.append(weights, 0)
+    following = np.append(chain.weights, 0)
     if len(probes) > wanted:
         following[_LONGEST_PIECE::_LONGEST_PIECE] = 0
     offsets = block_offsets(following[:-1] == 0)
@@ -98,11 +94,9 @@ def _sample(
     chosen[pieces[: np.searchsorted(np.cumsum(sizes[pieces]), wanted) + 1] if len(pieces) else 0] = True
     rows = np.flatnonzero(np.repeat(chosen, sizes))
 
-    drawn, values = probes[rows], np.empty((len(rows), len(samples)))
-    for tile in drawn.tiles():
-        values[tile] = drawn[tile].read()[:, samples]
-    if levels is not None:
-        values -= levels[rows, None]
+    values = np.empty((len(rows), len(samples)))
+    for tile in probes[rows].tiles():
+        values[tile] = chain.read(rows[tile])[:, samples]
     return values, following[rows[:-1]]
 
 
