@@ -4,10 +4,10 @@ import numpy as np
 
 from skregion.columns import Columns
 
-# The automatic threshold is half the cross-validated error, times 2 ** (one of these).
-_OCTAVES = np.arange(-3, 12) / 8
+# Jump sizes are counted on this scale, in octaves from half the cross-validated error.
+_OCTAVES = np.arange(-16, 29) / 8
 _CROWD_OCTAVES = 0.25
-_CHANCE_CROWD = 2
+_WITHIN_REACH = (_OCTAVES >= -0.375) & (_OCTAVES <= 1.5)
 
 
 class EntrywiseThreshold(float):
@@ -30,14 +30,14 @@ def automatic_threshold(jumps: np.ndarray, rmse: float) -> float:
     if rmse == 0:
         return 0.0
     sizes = np.sort(np.log2(jumps[jumps > 0] / (rmse / 2)))
-    margin = np.arange(1, 17) / 8
-    scale = np.concatenate([_OCTAVES[0] - margin[::-1], _OCTAVES, _OCTAVES[-1] + margin])
-    below, above = np.searchsorted(sizes, [scale - _CROWD_OCTAVES, scale + _CROWD_OCTAVES])
-    crowd = above - below + _CHANCE_CROWD
+    below, above = np.searchsorted(sizes, [_OCTAVES - _CROWD_OCTAVES, _OCTAVES + _CROWD_OCTAVES])
+    crowd = above - below
+    at_half = crowd[_OCTAVES == 0]
     lower_peak = np.minimum(np.maximum.accumulate(crowd), np.maximum.accumulate(crowd[::-1])[::-1])
-    depth = (crowd / lower_peak)[len(margin) : -len(margin)]
-    # To move the threshold by an octave, the valley there must be twice as deep.
-    return float(rmse / 2 * 2 ** _OCTAVES[np.argmin(depth * 2 ** np.abs(_OCTAVES))])
+    # A valley counts if it is deep, and emptier than the default by two standard errors.
+    valleys = _WITHIN_REACH & (2 * crowd < lower_peak) & (at_half - crowd > 2 * np.sqrt(at_half + crowd))
+    shift = _OCTAVES[valleys][np.argmin(crowd[valleys])] if valleys.any() else 0
+    return float(rmse / 2 * 2**shift)
 
 
 def paper_threshold(probes: Columns) -> EntrywiseThreshold:

@@ -1,5 +1,6 @@
 """The SpaCC estimator."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from skregion.spacc.boundaries import (
     paper_threshold,
 )
 from skregion.spacc.chain import Chain
-from skregion.spacc.levels import probe_effects, probe_means
+from skregion.spacc.copy_number import confirmed_cuts, probe_effects
 from skregion.spacc.solver import Effort, Solver
 from skregion.spacc.tuning import CrossValidation, check_gammas, cross_validate
 from skregion.spacc.weights import decay_rate, distance_weights
@@ -41,7 +42,8 @@ class SpaCC(RegionTransformer):
         A boundary is dropped if its jump, as a root mean square over samples, is not above this. 0 keeps all
         boundaries of the convex solution. "auto" is half the cross-validated root mean squared error, moved
         into the gap between small and large jumps if there is one nearby. "paper" drops a boundary if no
-        sample jumps by ``sqrt(log(n_probes) / n_samples)`` standard deviations of X.
+        sample jumps by ``sqrt(log(n_probes) / n_samples)`` standard deviations of X. With ``decay="cnv"``
+        the threshold applies to the means of the segments on either side, which must also differ beyond noise.
     center : "auto" or bool, default="auto"
         True subtracts each probe's mean first, so that probes are grouped by how they vary and not by their
         level. "auto" subtracts nothing, except that with ``decay="cnv"`` it removes offsets that single probes
@@ -123,42 +125,50 @@ class SpaCC(RegionTransformer):
 
     def _group(self, values: Columns, track: Track, **fit_params: Any) -> tuple[np.ndarray, Regions]:
         solver = Solver(self.tol, self.max_iter)
-        automatic = isinstance(self.gamma, str) and self.gamma == "auto"
-        gammas = None if automatic else check_gammas('gamma, unless it is "auto",', self.gamma)
         rate = 0.0 if self.probes is None else decay_rate(self.decay, track.gaps)
-        chain = Chain(values, distance_weights(track.gaps, rate), self._levels(values))
-
-        if gammas is None or len(gammas) > 1 or self.threshold == "auto":
-            search = cross_validate(
-                chain,
-                gammas,
-                n_folds=self.n_folds,
-                solver=solver,
-                rng=check_random_state(self.random_state),
-                n_jobs=self.n_jobs,
-                progress="Choosing gamma" if self.verbose else None,
-            )
-        else:
-            search = CrossValidation(gammas, np.empty((1, 0)))
+        chain = self._centered(Chain(values, distance_weights(track.gaps, rate)))
+        search = self._search(chain, solver)
 
         threshold = paper_threshold(values) if self.threshold == "paper" else self.threshold
-        measure = largest_entries if isinstance(threshold, EntrywiseThreshold) else None
-        tasks = [(chain[batch], search.gamma, measure) for batch in chain.batches()]
+        entrywise = isinstance(threshold, EntrywiseThreshold)
+        tasks = [
+            (chain[run], search.gamma, largest_entries if entrywise else None) for run in chain.batches()
+        ]
         progress = "Finding regions" if self.verbose else None
         sizes, efforts = zip(
             *run_tasks(solver.jumps, tasks, n_jobs=self.n_jobs, progress=progress), strict=True
         )
         effort = Effort.worst(efforts)
         solver.warn_unless_converged(effort)
+
         jumps, linked = np.concatenate(sizes)[:-1], chain.weights > 0
         if isinstance(threshold, str):
             threshold = automatic_threshold(jumps[linked], search.rmse)
+        if self.decay == "cnv" and threshold > 0 and not entrywise:
+            cuts = confirmed_cuts(chain, jumps, threshold, self.n_jobs)
+        else:
+            cuts = (jumps > threshold) | ~linked
 
         self.gamma_, self.threshold_, self.n_iter_ = search.gamma, threshold, effort.sweeps
         self.gammas_, self.mse_path_ = search.gammas, search.errors
-        return track.split((jumps > threshold) | ~linked)
+        return track.split(cuts)
 
-    def _levels(self, values: Columns) -> np.ndarray | None:
+    def _centered(self, chain: Chain) -> Chain:
         if self.center == "auto":
-            return probe_effects(values) if self.decay == "cnv" else None
-        return probe_means(values) if self.center else None
+            return replace(chain, levels=probe_effects(chain)) if self.decay == "cnv" else chain
+        return replace(chain, levels=chain.probe_means()) if self.center else chain
+
+    def _search(self, chain: Chain, solver: Solver) -> CrossValidation:
+        automatic = isinstance(self.gamma, str) and self.gamma == "auto"
+        gammas = None if automatic else check_gammas('gamma, unless it is "auto",', self.gamma)
+        if gammas is not None and len(gammas) == 1 and self.threshold != "auto":
+            return CrossValidation(gammas, np.empty((1, 0)))
+        return cross_validate(
+            chain,
+            gammas,
+            n_folds=self.n_folds,
+            solver=solver,
+            rng=check_random_state(self.random_state),
+            n_jobs=self.n_jobs,
+            progress="Choosing gamma" if self.verbose else None,
+        )
