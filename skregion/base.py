@@ -1,7 +1,9 @@
 """The contract that SpaCC, AClust and RegionAggregator share."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skregion.columns import Columns
 from skregion.genome import ProbesLike, ProbeTable, Regions, Track
 from skregion.genome.join import NAMELESS, TRANSPOSED, match_columns, refuse_probe_ids_as_rows
+from skregion.genome.probes import ids_matching
 from skregion.pooling import POOLING_METHODS, Pooling
 from skregion.validation import Matrix, check_choice, check_number
 
@@ -55,6 +58,8 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
     def _check_parameters(self) -> None:
         check_choice("pooling", self.pooling, POOLING_METHODS)
         check_number("min_probes", self.min_probes, integer=True)
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
+            raise ValueError(f"n_jobs must be None or an integer other than 0; got {self.n_jobs!r}.")
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Find the regions.
@@ -68,6 +73,15 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
         return self._fit(X)
 
     def _fit(self, X: ArrayLike, **fit_params: Any) -> Self:
+        before = vars(self).copy()
+        try:
+            self._learn(X, **fit_params)
+        except BaseException:  # An error or Ctrl-C must not leave a mixture of two fits.
+            self.__dict__ = before
+            raise
+        return self
+
+    def _learn(self, X: ArrayLike, **fit_params: Any) -> None:
         self._check_parameters()
         matrix = Matrix.of(X)
         table = self._probe_table(matrix)
@@ -85,6 +99,12 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
         new_position = np.append(True, track.gaps > 0)
         sizes = np.bincount(found[new_position & (found >= 0)], minlength=len(regions))
         kept = sizes >= self.min_probes
+        if len(kept) and not kept.any():
+            warnings.warn(
+                f"No region has min_probes={self.min_probes} probes (the largest has {sizes.max()}), so "
+                "transform will return no columns.",
+                stacklevel=4,
+            )
         labels = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[found]
         members = Columns(matrix.values, track.columns[labels >= 0])
         offsets = np.append(0, np.cumsum(np.bincount(labels[labels >= 0], minlength=kept.sum())))
@@ -107,13 +127,15 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
         self.regions_ = regions.with_means(pooling.centers)
         self.n_probes_, self.probes_, self.pooling_ = sizes[kept], probes, pooling
         self.n_features_in_, self._joined_by_id = len(probes), table.ids is not None
-        return self
 
     def _probe_table(self, matrix: Matrix) -> ProbeTable:
         refuse_probe_ids_as_rows(matrix.sample_ids)
         if self.probes is None:
             return ProbeTable(COLUMN_AXIS, np.arange(1, matrix.values.shape[1] + 1))
-        return ProbeTable.coerce(self.probes)
+        table = ProbeTable.coerce(self.probes)
+        if table.ids is None and isinstance(self.probes, pd.DataFrame):
+            return table.take(np.arange(len(table)), ids_matching(self.probes.index, matrix.names))
+        return table
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -135,9 +157,8 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
             if self._joined_by_id and matrix.names is None:
                 raise ValueError(NAMELESS)
             try:  # scikit-learn words the difference, or warns that only one side has names.
-                validate_data(
-                    self, X if matrix.names is not None else matrix.values, reset=False, skip_check_array=True
-                )
+                header = pd.DataFrame(matrix.values[:1], columns=matrix.names)
+                validate_data(self, header, reset=False, skip_check_array=True)
             except ValueError as error:
                 advice = "To pool other probes, use RegionAggregator(estimator.regions_, probes)."
                 hint = TRANSPOSED if n_rows == self.n_features_in_ != n_columns else advice
@@ -173,7 +194,7 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
             NaN for probes in no region.
         """
         check_is_fitted(self)
-        pooled = Matrix.of(X).values
+        pooled = Matrix.of(X, min_columns=0).values
         if pooled.shape[1] != len(self.regions_):
             raise ValueError(
                 f"X has {pooled.shape[1]:,} columns, but there are {len(self.regions_):,} regions. "
@@ -185,7 +206,7 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
         """Return the region names, such as ``chr17:48712-48990``; `input_features` is only checked."""
         check_is_fitted(self)
         if input_features is not None:
-            given = pd.Index(input_features)
+            given = pd.Index(input_features).astype(str)
             if self.probes_.ids is not None and not self.probes_.ids.equals(given):
                 raise ValueError("input_features is not equal to feature_names_in_.")
             if len(given) != self.n_features_in_:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from skregion.jit import kernel, read_only
+from skregion.parallel import stop_if_abandoned
 
 # About what a core's own cache holds.
 TILE_CELLS = 2**16
@@ -43,6 +44,7 @@ class Columns:
 
     def read(self, dtype: DTypeLike = np.float64) -> np.ndarray:
         """Copy the values into a new C-ordered array of shape (n_probes, n_samples)."""
+        stop_if_abandoned()
         if self.matrix.flags.c_contiguous:
             values = np.empty((len(self), self.n_samples), dtype)
             _transpose_columns(read_only(self.matrix), read_only(self.index.astype(np.intp)), values)

@@ -7,33 +7,70 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skregion.genome import Regions, Track, block_offsets
+from skregion.genome import ProbeTable, Regions, Track, block_offsets
+from skregion.genome.join import match_ids
+from skregion.genome.probes import ids_matching
 
 RegionsLike: TypeAlias = Regions | str | os.PathLike[str] | pd.DataFrame | pd.Series | ArrayLike
 
 
 def place_on_track(given: RegionsLike, track: Track) -> tuple[np.ndarray, Regions]:
     """Return the region of each probe of `track` (-1 for none), and the regions."""
+    given = load_regions(given)
+    if not isinstance(given, Regions):
+        return _from_labels(given, track)
+    return locate_probes(given, track.probes)[track.columns], given
+
+
+def load_regions(given: RegionsLike) -> Regions | pd.Series | ArrayLike:
+    """Turn a BED path or a table of intervals into `Regions`, and leave anything else as it is."""
     if isinstance(given, str | os.PathLike):
         from skregion.io import read_bed  # The readers take a while to import.
 
-        given = read_bed(given)
-    elif isinstance(given, pd.DataFrame):
-        given = Regions.from_frame(given)
-    if not isinstance(given, Regions):
-        return _from_labels(given, track)
-    labels = given.assign(track.probes)[track.columns]
-    if len(given) and labels.max() < 0:
+        return read_bed(given)
+    return Regions.from_frame(given) if isinstance(given, pd.DataFrame) else given
+
+
+def locate_probes(regions: Regions, probes: ProbeTable) -> np.ndarray:
+    """Return the region of each probe, or -1. Refuses regions that miss every probe."""
+    labels = regions.assign(probes)
+    if len(regions) and labels.max() < 0:
         raise ValueError(
-            f"No probe lies in any region. The regions are on {list(given.chromosomes[:3])}, the probes on "
-            f"{list(track.probes.chromosomes[:3])}. Pass probes= with coordinates of the same genome build."
+            f"No probe lies in any region. The regions are on {list(regions.chromosomes[:3])}, the probes on "
+            f"{list(probes.chromosomes[:3])}. Pass probes= with coordinates of the same genome build."
         )
-    return labels, given
+    return labels
+
+
+def region_codes(labels: pd.Series | ArrayLike) -> tuple[np.ndarray, pd.Index]:
+    """Return a code for each label, -1 for one that is -1 or missing, and the labels they stand for."""
+    codes, distinct = pd.factorize(pd.Series(labels, copy=False))
+    named = ~distinct.isin([-1])
+    # factorize marks a missing label -1, which picks the last item here.
+    return np.append(np.where(named, np.cumsum(named) - 1, -1), -1)[codes], distinct[named]
+
+
+def label_rows(given: pd.Series | ArrayLike, names: pd.Index | None, n_probes: int) -> np.ndarray:
+    """Return the place in `given` of each column's label, or -1. Only a Series with ids is joined."""
+    ids = ids_matching(given.index, names) if isinstance(given, pd.Series) else None
+    if ids is not None:
+        if names is None:
+            raise ValueError(
+                "Labels indexed by probe id need X as a DataFrame with probe ids as its columns."
+            )
+        return match_ids(names, ids)
+    if np.shape(given) != (n_probes,):
+        raise ValueError(
+            f"Region labels of shape {np.shape(given)} do not fit X's {n_probes:,} probes. Give one "
+            "label a column, or a Series indexed by probe id."
+        )
+    return np.arange(n_probes)
 
 
 def _from_labels(given: pd.Series | ArrayLike, track: Track) -> tuple[np.ndarray, Regions]:
-    labels = _labels_by_column(given, track).iloc[track.columns]
-    codes, distinct = pd.factorize(labels.mask(labels == -1))
+    rows = label_rows(given, track.probes.ids, len(track.probes))
+    codes, distinct = region_codes(given)
+    codes = np.append(codes, -1)[rows[track.columns]]
     # A replicate without a label follows the probes at its position.
     sites = block_offsets(track.gaps > 0)
     by_site = np.repeat(np.maximum.reduceat(codes, sites[:-1]), np.diff(sites))
@@ -50,25 +87,12 @@ def _from_labels(given: pd.Series | ArrayLike, track: Track) -> tuple[np.ndarray
     offsets = block_offsets(
         (np.diff(by_site[labelled]) != 0) | (np.diff(track.probes.chrom_codes[columns]) != 0)
     )
-    if len(offsets) - 1 > len(distinct):
-        broken = distinct[np.bincount(by_site[labelled[offsets[:-1]]]) > 1]
+    n_runs = np.bincount(by_site[labelled[offsets[:-1]]], minlength=len(distinct))
+    if len(broken := distinct[n_runs > 1]):
         raise ValueError(
             f"A region is a run of neighbouring probes on one chromosome, but labels such as "
             f"{broken[:3].tolist()} are not. Give each run a label of its own."
         )
-    return by_site, Regions.spanning(track.probes, columns[offsets[:-1]], columns[offsets[1:] - 1])
-
-
-def _labels_by_column(given: pd.Series | ArrayLike, track: Track) -> pd.Series:
-    if isinstance(given, pd.Series) and given.index.inferred_type == "string":
-        if track.probes.ids is None:
-            raise ValueError(
-                "Labels indexed by probe id need X as a DataFrame with probe ids as its columns."
-            )
-        return given.reindex(track.probes.ids)
-    if np.shape(given) != (len(track.probes),):
-        raise ValueError(
-            f"Region labels of shape {np.shape(given)} do not fit X's {len(track.probes):,} probes. Give one "
-            "label a column, or a Series indexed by probe id."
-        )
-    return pd.Series(given)
+    labels = np.full(len(track), -1)
+    labels[labelled] = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return labels, Regions.spanning(track.probes, columns[offsets[:-1]], columns[offsets[1:] - 1])

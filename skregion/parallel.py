@@ -1,12 +1,15 @@
 """Batches of blocks, run on joblib."""
 
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from itertools import pairwise
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
+from joblib import Parallel, delayed, parallel_config
+from joblib.parallel import ThreadingBackend, get_active_backend
 from tqdm import tqdm
 
 _Result = TypeVar("_Result")
@@ -15,6 +18,8 @@ _Result = TypeVar("_Result")
 _FEWEST_CELLS = 2**17
 _MOST_CELLS = 2**20
 _BATCHES_WANTED = 32
+
+_worker = threading.local()
 
 
 def batch_blocks(offsets: np.ndarray, n_samples: int) -> list[tuple[int, int]]:
@@ -38,18 +43,59 @@ def run_tasks(
     *,
     n_jobs: int | None = None,
     progress: str | None = None,
+    shared_memory: bool = False,
 ) -> Iterator[_Result]:
     """Yield `function(*task)` for each task, in order, under a progress bar titled `progress` if given.
 
     Tasks run on threads unless `joblib.parallel_config` names another backend, so they must return their
-    results rather than write to shared arrays.
+    results rather than write to shared arrays. `shared_memory` keeps them on threads whatever the backend,
+    for work that is quicker done than sent.
     """
-    if len(tasks) > 1:
-        pool = Parallel(resolve_n_jobs(n_jobs), prefer="threads", return_as="generator", batch_size=1)
-        results = pool(delayed(function)(*task) for task in tasks)
-    else:
+    n_jobs = resolve_n_jobs(n_jobs)
+    backend, _ = get_active_backend(prefer="threads")
+    results: Iterable[_Result]
+    if len(tasks) < 2 or n_jobs == 1:
         results = (function(*task) for task in tasks)
-    return iter(tqdm(results, desc=progress, total=len(tasks), unit="batch")) if progress else results
+    elif shared_memory or type(backend) is ThreadingBackend:
+        results = _run_on_threads(function, tasks, ThreadingBackend().effective_n_jobs(n_jobs))
+    else:
+        form = "generator" if backend.supports_return_generator else "list"
+        results = Parallel(n_jobs, return_as=form, batch_size=1)(delayed(function)(*task) for task in tasks)
+    return iter(tqdm(results, desc=progress, total=len(tasks), unit="batch") if progress else results)
+
+
+def stop_if_abandoned() -> None:
+    """End this task if Ctrl-C or another task's error has ended its run. Call it between long kernels."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise CancelledError
+
+
+def _run_on_threads(
+    function: Callable[..., _Result], tasks: Sequence[tuple[Any, ...]], n_threads: int
+) -> Iterator[_Result]:
+    # joblib's own threads are polled every 10 ms, which is as long as many whole runs take.
+    abandoned = threading.Event()
+
+    def run(number: int) -> tuple[int, Any, BaseException | None]:
+        _worker.abandoned = abandoned
+        try:
+            with parallel_config(n_jobs=1):
+                return number, function(*tasks[number]), None
+        except BaseException as error:  # The pool would wait for ever after one that is no Exception.
+            return number, None, error
+
+    finished, due = {}, 0
+    with ThreadPool(min(n_threads, len(tasks))) as pool:
+        try:
+            for number, result, error in pool.imap_unordered(run, range(len(tasks))):
+                if error is not None:
+                    raise error
+                finished[number] = result
+                while due in finished:
+                    yield finished.pop(due)
+                    due += 1
+        finally:
+            abandoned.set()
 
 
 def resolve_n_jobs(n_jobs: int | None) -> int:

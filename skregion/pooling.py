@@ -7,11 +7,13 @@ from typing import Self
 import numpy as np
 
 from skregion.columns import Columns
-from skregion.jit import kernel
+from skregion.jit import kernel, read_only
 from skregion.parallel import batch_blocks, run_tasks
 
 POOLING_METHODS = ("mean", "median", "pca")
 _MOST_CELLS_AT_ONCE = 2**21
+# A region that varies by less than this share of its level is constant but for rounding.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,32 +78,39 @@ class Pooling:
 
         A sample that lacks a whole region gets the training mean if `fill`, else NaN.
         """
-        dtype = probes.matrix.dtype
-        absent = self.centers if fill else np.full(len(self), np.nan)
-        step = max(
-            1, _MOST_CELLS_AT_ONCE // max(1, len(probes))
-        )  # A huge region is read a few samples a time.
-        parts = []
-        for start in range(0, probes.n_samples, step):
-            values = probes.of_samples(slice(start, start + step)).read(dtype)
-            pooled = np.empty((len(self), values.shape[1]), dtype)
-            if self.method == "median":
-                _pool_medians(values, self.offsets, self.means, absent, pooled)
-            else:
-                _pool_weighted(
-                    values, self.offsets, self.means, self.loadings.copy(), self.centers, absent, pooled
-                )
-            parts.append(pooled)
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        pooled = np.empty((len(self), probes.n_samples), probes.matrix.dtype)
+        self._pool_into(probes, fill, pooled)
+        return pooled
 
     def apply(self, matrix: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Pool a whole matrix into shape (n_samples, n_regions)."""
         pooled = np.empty((len(self), len(matrix)), matrix.dtype)
-        done = 0
-        for part in run_tasks(Pooling.pool, self.tasks(matrix), n_jobs=n_jobs):
-            pooled[done : done + len(part)] = part
-            done += len(part)
+
+        def pool_batch(first: int, last: int) -> None:
+            part = self.part(first, last)
+            part._pool_into(Columns(matrix, part.columns), True, pooled[first:last])
+
+        list(
+            run_tasks(pool_batch, batch_blocks(self.offsets, len(matrix)), n_jobs=n_jobs, shared_memory=True)
+        )
         return pooled.T
+
+    def _pool_into(self, probes: Columns, fill: bool, out: np.ndarray) -> None:
+        # A huge region is read a few samples at a time.
+        step = max(1, _MOST_CELLS_AT_ONCE // max(1, len(probes)))
+        if step < probes.n_samples:
+            for start in range(0, probes.n_samples, step):
+                samples = slice(start, start + step)
+                out[:, samples] = self.pool(probes.of_samples(samples), fill)
+            return
+        values = probes.read(out.dtype)
+        absent = self.centers if fill else np.full(len(self), np.nan)
+        if self.method == "median":
+            _pool_medians(values, self.offsets, self.means, absent, out)
+        else:
+            fitted = map(read_only, (self.offsets, self.means, self.loadings, self.centers, absent))
+            offsets, means, loadings, centers, absent = fitted
+            _pool_weighted(values, offsets, means, loadings, centers, absent, out)
 
     def spread(self, pooled: np.ndarray, n_probes: int) -> np.ndarray:
         """Map region values back to all probes; those in no region get NaN."""
@@ -144,7 +153,8 @@ def _first_components(pooling: Pooling, probes: Columns) -> np.ndarray:
                 sum(stack.swapaxes(1, 2) @ stack for stack in map(deviations, tiles))
             )
             component = np.hstack([(deviations(tile) @ vectors[:, :, -1:])[:, :, 0] for tile in tiles])
-        component[variances[:, -1] <= 0] = 1
+        level = probes.n_samples * np.sum(pooling.means[members] ** 2, axis=1)
+        component[variances[:, -1] <= _ROUNDING**2 * level] = 1
         sign = np.where(component.sum(axis=1, keepdims=True) < 0, -1, 1)
         loadings[members] = sign * component / np.sqrt(np.mean(component**2, axis=1, keepdims=True))
     return loadings
@@ -156,11 +166,12 @@ def _pool_medians(
     out[:] = absent[:, None]
     for regions, members in _regions_by_size(offsets):
         stack = np.ascontiguousarray(values[members].swapaxes(1, 2))
-        gapped = np.nonzero(np.isnan(stack).any(axis=2))
-        # A gap counts as its probe's mean, moved as far as the sample's other probes are from theirs.
-        cells, baseline = stack[gapped], means[members][gapped[0]]
-        stack[gapped] = np.where(np.isnan(cells), baseline + _nanmedian(cells - baseline)[:, None], cells)
         stack.sort()
+        region, sample = np.nonzero(np.isnan(stack[:, :, -1]))
+        # A gap counts as its probe's mean, moved as far as the sample's other probes are from theirs.
+        cells, baseline = values[members[region], sample[:, None]], means[members[region]]
+        filled = np.where(np.isnan(cells), baseline + _nanmedian(cells - baseline)[:, None], cells)
+        stack[region, sample] = np.sort(filled)
         size = members.shape[1]
         medians = (stack[:, :, (size - 1) // 2] + stack[:, :, size // 2]) / 2
         out[regions] = np.where(np.isnan(medians), absent[regions, None], medians)

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from skregion.columns import sum_observed
+from skregion.genome.probes import as_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +22,21 @@ class Matrix:
     sample_ids: pd.Index | None
 
     @classmethod
-    def of(cls, X: Any) -> Self:
+    def of(cls, X: Any, min_columns: int = 1) -> Self:
         """Take an array, memmap, pandas or polars frame, without a copy where it holds one float array."""
         names = sample_ids = None
         if hasattr(X, "columns"):
-            columns = pd.Index(X.columns)
-            names = columns if columns.inferred_type == "string" else None
-            sample_ids = getattr(X, "index", None)
-            X = _frame_values(X, columns)
-        values = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False, input_name="X")
+            names, sample_ids = as_ids(X.columns), getattr(X, "index", None)
+            X = _frame_values(X)
+        elif np.ma.isMaskedArray(X):
+            X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
+        values = check_array(
+            X,
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=False,
+            ensure_min_features=min_columns,
+            input_name="X",
+        )
         return cls(values, names, sample_ids)
 
     def probe_means(self) -> np.ndarray:
@@ -52,15 +59,19 @@ class Matrix:
         )
 
 
-def _frame_values(frame: Any, columns: pd.Index) -> np.ndarray:
+def _frame_values(frame: Any) -> np.ndarray:
     # Handing the frame itself to check_array would inspect every column, which takes seconds.
-    values = frame.to_numpy()
-    if values.dtype != object:
-        return values
     try:
-        return np.where(pd.isna(values), np.nan, values).astype(np.float64)
+        if isinstance(frame, pd.DataFrame) and frame.head(0).to_numpy().dtype == object:  # Nullable or text.
+            single = all(
+                getattr(dtype, "numpy_dtype", dtype) == np.float32 for dtype in frame.dtypes.unique()
+            )
+            return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+        values = frame.to_numpy()
+        return values.astype(np.float64) if values.dtype == object else values
     except (TypeError, ValueError) as error:
-        text = [name for name, column in zip(columns, values.T, strict=True) if str in map(type, column)]
+        cells = frame.to_numpy().T
+        text = [name for name, column in zip(frame.columns, cells, strict=True) if str in map(type, column)]
         raise ValueError(
             f"X must hold numbers alone, but columns such as {text[:3]} do not ({error}). Move ids to the "
             "index, drop annotation columns, and mark missing cells as NaN."

@@ -45,8 +45,8 @@ def _standard_name(spelling: object) -> str:
     return f"chr{bare}" if bare != text or bare.isdigit() else text
 
 
-def _genome_order(name: str) -> tuple[int, list[str | int]]:
+def _genome_order(name: str) -> tuple[int, list[str | int], str]:
     if name in _LETTERED.values():
-        return 1, [list(_LETTERED.values()).index(name)]
+        return 1, [list(_LETTERED.values()).index(name)], name
     parts = [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-    return (0 if re.fullmatch(r"chr\d+", name) else 2), parts
+    return (0 if re.fullmatch(r"chr\d+", name) else 2), parts, name

@@ -50,6 +50,20 @@ def match_columns(
     return np.append(listed, -1)[found]
 
 
+def match_ids(ids: pd.Index, listed: pd.Index) -> np.ndarray:
+    """Return the place in `listed`, the index of some labels, of each probe id, or -1."""
+    if ids.equals(listed):
+        return np.arange(len(ids))
+    _refuse_repeats(listed, "There is more than one label")
+    rows = listed.get_indexer(ids)
+    if (rows < 0).all():
+        raise ValueError(
+            f"The labels match no probe: they have ids such as {listed[:3].tolist()}, the probes "
+            f"{ids[:3].tolist()}. Index the labels by the same probe ids."
+        )
+    return rows
+
+
 def refuse_probe_ids_as_rows(row_names: pd.Index | None) -> None:
     """Refuse a matrix whose row names are Illumina probe ids."""
     if row_names is not None and row_names[:100].astype(str).str.match(r"cg\d{8}").any():
@@ -71,7 +85,8 @@ def _refuse_repeats(ids: pd.Index, problem: str) -> None:
 
 def _judge_unmatched(ids: pd.Index, names: pd.Index, unmatched: pd.Index, row_names: pd.Index | None) -> None:
     # Manifests often omit control probes, so those say nothing about a wrong manifest.
-    suspects = unmatched[~unmatched.str.match(_CONTROL_ID)] if 2 * len(unmatched) < len(names) else unmatched
+    may_be_controls = 2 * len(unmatched) < len(names) and not ids[:100].str.isdigit().all()
+    suspects = unmatched[~unmatched.str.match(_CONTROL_ID)] if may_be_controls else unmatched
     if len(suspects) == 0:
         return
     if len(suspects) <= MOST_UNMATCHED * len(names):

@@ -158,6 +158,25 @@ class ProbeTable:
 ProbesLike: TypeAlias = ProbeTable | pd.DataFrame
 
 
+def as_ids(labels: Any) -> pd.Index | None:
+    """Return the labels of a frame's axis as text, or None if they are just the numbers 0, 1, 2 and so on."""
+    index = pd.Index(labels)
+    if index.inferred_type == "integer" and index.equals(pd.RangeIndex(len(index))):
+        return None
+    return index if index.inferred_type == "string" else index.map(str).astype(str)
+
+
+def ids_matching(index: pd.Index, names: pd.Index | None) -> pd.Index | None:
+    """Return a table's index as ids, or None if it holds integers that are not X's column `names`.
+
+    Sorting or filtering a table leaves such integers behind.
+    """
+    if index.inferred_type != "integer":
+        return as_ids(index)
+    ids = as_ids(index) if names is not None and names[0].isdigit() else None
+    return ids if ids is not None and names is not None and names.isin(ids).mean() > 0.5 else None
+
+
 def _text_index(ids: Any) -> pd.Index:
     index = pd.Index(ids).rename(None)
     return index if index.inferred_type == "string" else index.astype(str)

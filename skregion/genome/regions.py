@@ -1,6 +1,7 @@
 """Disjoint genomic intervals, and their BED form."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -71,8 +72,9 @@ class Regions:
     ) -> Self:
         self.chromosomes, self.chrom_codes = chromosomes, chrom_codes
         self.start, self.end, self.means = start, end, means
-        for array in (chrom_codes, start, end):
-            array.flags.writeable = False
+        for array in (chrom_codes, start, end, means):
+            if array is not None:
+                array.flags.writeable = False
         return self
 
     @classmethod
@@ -143,7 +145,7 @@ class Regions:
     def with_means(self, means: np.ndarray) -> Self:
         """Return the same intervals with these training means."""
         return object.__new__(type(self))._hold(
-            self.chromosomes, self.chrom_codes, self.start, self.end, means
+            self.chromosomes, self.chrom_codes, self.start, self.end, np.array(means, dtype=np.float64)
         )
 
     def __getitem__(self, chosen: int | slice | np.ndarray) -> Self:
@@ -153,6 +155,10 @@ class Regions:
         means = None if self.means is None else self.means[keep]
         arrays = self.chrom_codes[keep], self.start[keep], self.end[keep]
         return object.__new__(type(self))._hold(self.chromosomes, *arrays, means)
+
+    def __iter__(self) -> Iterator[tuple[str, int, int]]:
+        """Yield each region's chromosome, start and end."""
+        return zip(self.chrom, self.start.tolist(), self.end.tolist(), strict=True)
 
     def __len__(self) -> int:
         return len(self.start)
@@ -168,6 +174,9 @@ class Regions:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._hold(**state)
 
 
 def _as_text(numbers: np.ndarray) -> pa.Array:

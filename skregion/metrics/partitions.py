@@ -9,6 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.metrics.cluster import pair_confusion_matrix
 
+from skregion.genome.join import match_ids
+from skregion.given_regions import region_codes
+
 
 def variation_of_information(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
     """Return the information, in nats, that each partition holds and the other lacks.
@@ -156,37 +159,16 @@ def _count_pairs(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[int, i
 
 def _paired_codes(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(first, pd.Series) and isinstance(second, pd.Series):
-        rows = find_probes(first.index, second)
+        rows = match_ids(first.index, second.index)
         first, second = first[rows >= 0], second.iloc[rows[rows >= 0]]
     if np.ndim(first) != 1 or np.shape(first) != np.shape(second) or np.size(first) == 0:
         raise ValueError(
             f"Both partitions need one label for each probe; got shapes {np.shape(first)} and "
             f"{np.shape(second)}. To compare different sets of probes, pass two Series indexed by probe id."
         )
-    return _region_codes(first), _region_codes(second)
+    return _with_singletons(first), _with_singletons(second)
 
 
-def find_probes(ids: pd.Index, labels: pd.Series) -> np.ndarray:
-    """Return the row of `labels` for each probe id, or -1."""
-    if ids.equals(labels.index):
-        return np.arange(len(ids))
-    for index in (ids, labels.index):
-        if not index.is_unique:
-            repeated = index[index.duplicated()].unique()
-            raise ValueError(
-                f"Labels are joined by probe id, but ids such as {repeated[:3].tolist()} repeat."
-            )
-    rows = labels.index.get_indexer(ids)
-    if (rows < 0).all():
-        raise ValueError(
-            f"The partitions share no probe: one has ids such as {ids[:3].tolist()}, the other "
-            f"{labels.index[:3].tolist()}. Index both by the same probe ids."
-        )
-    return rows
-
-
-def _region_codes(labels: ArrayLike) -> np.ndarray:
-    codes, distinct = pd.factorize(pd.Series(labels, copy=False))
-    # factorize marks a missing label -1, which picks the last item here.
-    alone = np.append(distinct.isin([-1]), True)[codes]
-    return np.where(alone, len(distinct) + np.cumsum(alone), codes)
+def _with_singletons(labels: ArrayLike) -> np.ndarray:
+    codes, distinct = region_codes(labels)
+    return np.where(codes < 0, len(distinct) + np.cumsum(codes < 0), codes)
