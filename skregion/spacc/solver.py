@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from skregion.genome import block_offsets
+from skregion.parallel import stop_if_abandoned
 from skregion.spacc.chain import Chain
 from skregion.spacc.kernels import UNKNOWN, solve_blocks, sweep
 from skregion.validation import check_number
@@ -52,6 +53,7 @@ class Solver:
         offsets, outside = block_offsets(weights == 0), _no_messages(values.shape[1])
         messages = _scratch(np.diff(offsets).max(), values.shape[1])
         for gamma in gammas:
+            stop_if_abandoned()
             penalties = _penalties(weights, gamma, values.shape[1])
             limits = self.tol, self.max_iter
             yield (
@@ -75,6 +77,7 @@ class Solver:
         messages = _scratch(min(windows[0][1], np.diff(chain.offsets()).max()), n_samples)
 
         def visit(number: int) -> Effort:
+            stop_if_abandoned()
             first, last = windows[number]
             window = chain[first:last]
             problem = window.read(), penalties[first : last + 1], steps[first : last + 1]

@@ -1,0 +1,1 @@
+"""The methods that skregion is compared with."""

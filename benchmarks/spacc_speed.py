@@ -1,0 +1,66 @@
+"""SpaCC beside Ward, ruptures' KernelCPD and the paper's AMA, on a DataFrame of tiled real methylation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from benchmarks import harness
+from benchmarks.real_data import tiled
+from benchmarks.rivals.segmentation import ama, kernel_cpd, ward
+from skregion import SpaCC
+from skregion.spacc.weights import METHYLATION_DECAY, distance_weights
+
+
+def measure(quick: bool) -> Iterator[dict[str, Any]]:
+    yield from _paper_size(*((100, 3000) if quick else (791, 23_515)))
+    yield _long_genome(*((50, 12_000) if quick else (200, 240_000)))
+
+
+def _paper_size(n_samples: int, n_probes: int) -> Iterator[dict[str, Any]]:
+    complete, gapped = tiled(n_samples, n_probes), tiled(n_samples, n_probes, missing=0.05)
+    automatic = SpaCC(complete.probes).fit(complete.X)
+    given = SpaCC(complete.probes, gamma=automatic.gamma_, threshold=automatic.threshold_)
+    # A cut costs what a jump of twice the threshold would, which gives about as many regions as SpaCC.
+    cut_cost = n_samples * (2 * automatic.threshold_) ** 2 / 2
+    seconds = harness.time_side_by_side(
+        {
+            "gamma and threshold given": lambda: given.fit(complete.X),
+            "gamma and threshold given, NaN": lambda: given.fit(gapped.X),
+            "automatic": lambda: automatic.fit(complete.X),
+            "automatic, NaN": lambda: automatic.fit(gapped.X),
+            "Ward": lambda: ward(n_probes).fit(complete.X),
+            "KernelCPD": lambda: kernel_cpd(complete.X, cut_cost),
+        }
+    )
+    gaps = np.diff(complete.probes["position"].to_numpy(float))
+    weights = distance_weights(np.where(gaps < 0, np.inf, gaps), METHYLATION_DECAY)
+    penalties = automatic.gamma_ * np.sqrt(n_samples) * np.minimum(weights, 1)
+    seconds |= harness.time_side_by_side({"AMA": lambda: ama(complete.X.to_numpy(), penalties, 1e-3)}, 1)
+    for work, goal in [("gamma and threshold given", 6), ("automatic", 1)]:
+        yield {
+            "SpaCC": f"{work}, {n_samples} x {n_probes:,}",
+            "seconds": seconds[work],
+            "x Ward": seconds["Ward"] / seconds[work],
+            "goal": goal,
+            "x KernelCPD": seconds["KernelCPD"] / seconds[work],
+            "x AMA": seconds["AMA"] / seconds[work],
+            "time with 5% NaN (goal 2)": seconds[f"{work}, NaN"] / seconds[work],
+        }
+
+
+def _long_genome(n_samples: int, n_probes: int) -> dict[str, Any]:
+    cohort = tiled(n_samples, n_probes)
+    seconds = harness.time_side_by_side(
+        {"SpaCC": lambda: SpaCC(cohort.probes).fit(cohort.X), "Ward": lambda: ward(n_probes).fit(cohort.X)}, 2
+    )
+    return {
+        "SpaCC": f"automatic, {n_samples} x {n_probes:,}",
+        "seconds": seconds["SpaCC"],
+        "x Ward": seconds["Ward"] / seconds["SpaCC"],
+        "goal": 4,
+    }
+
+
+if __name__ == "__main__":
+    harness.run(measure, __doc__)
