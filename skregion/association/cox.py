@@ -1,0 +1,154 @@
+"""The SpaCC paper's test of survival: methylation as a predictor of the hazard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skregion.association.design import Design, Units
+from skregion.association.inference import Tests, calibrated_test, widen_to, z_test
+from skregion.association.least_squares import Terms, fit_rows
+from skregion.association.partial_likelihood import Survival
+from skregion.association.scan import Chosen, Scan, check_matrix
+from skregion.association.status import Status
+from skregion.association.variables import as_levels, as_numbers, is_baseline, is_quantity
+from skregion.base import RegionTransformer
+from skregion.columns import Columns
+from skregion.pooling import Pooling
+
+
+def cox_scan(
+    finder: RegionTransformer,
+    X: Any,
+    samples: Any,
+    time: str,
+    event: str,
+    covariates: str | Sequence[str] | None = None,
+    *,
+    reference: object = None,
+    subject: str | None = None,
+    inference: str = "calibrated",
+    fdr: str = "bh",
+    min_probes: int = 1,
+    probes_of: Chosen | None = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> pd.DataFrame:
+    """Fit a Cox proportional hazards model, with Efron's ties, to each region's pooled value.
+
+    A sample that lacks a whole region is left out of that region's test.
+
+    Parameters
+    ----------
+    finder, X, samples, covariates, fdr, probes_of, n_jobs, verbose
+        As for `gee_scan`.
+    time : str
+        The column of `samples` with the time to the event or to censoring.
+    event : str
+        The column that says whether the event happened: boolean, 0 and 1, or two levels.
+    reference : optional
+        The level of `event` that means censored. False, 0, "no", "alive" and "censored" need not be named.
+    subject : str, optional
+        A column that marks repeated samples of one subject, which are averaged.
+    inference : {"calibrated", "paper"}, default="calibrated"
+        "paper" is the Wald test, which rejects too often when events are few and methylation is skewed.
+    min_probes : int, default=1
+        Smaller regions get no row.
+
+    Returns
+    -------
+    DataFrame
+        As for `gee_scan`. ``effect`` is the log hazard ratio for one unit of X, and ``se`` its Wald standard
+        error. A region whose likelihood has no maximum gets the status "diverged".
+
+    Examples
+    --------
+    >>> from skregion import RegionAggregator
+    >>> X = [[0.9, 0.9], [0.5, 0.8], [0.7, 0.7], [0.2, 0.6], [0.6, 0.5], [0.1, 0.4]]
+    >>> samples = pd.DataFrame({"days": [5, 8, 12, 20, 31, 40], "died": [1, 1, 1, 0, 1, 0]})
+    >>> cox_scan(RegionAggregator().fit(X), X, samples, time="days", event="died")["status"].tolist()
+    ['ok', 'diverged']
+    """
+    scan = Scan("cox_scan", inference, fdr, min_probes, probes_of, n_jobs, verbose)
+    matrix = check_matrix(finder, X)
+    design = Design.of(matrix, samples, [time, event], covariates, subject)
+    units = design.units
+    if units.layout in ("paired", "clustered"):
+        raise ValueError(
+            f"Samples of one {subject!r} differ in {time!r} or {event!r}. cox_scan takes one outcome a subject; "
+            "for recurrent events, keep the first."
+        )
+    happened, outcome = _read_events(design.tested[event], reference)
+    first = units.offsets[:-1]
+    times, happened = _read_times(design.tested[time])[first], happened[first]
+    if happened.sum() < 2:
+        raise ValueError(
+            f"Column {event!r} has {happened.sum()} events among the samples used; a Cox model needs at least 2."
+        )
+    survival = Survival.of(times, happened, design.adjustment)
+    start, expected = survival.fit_covariates()
+    if np.abs(happened - expected).max() < 1e-6:
+        raise ValueError(
+            f"The covariates {list(design.covariates)} and the times {time!r} predict {event!r} perfectly, which "
+            "leaves nothing for a region to explain. Drop covariates."
+        )
+    terms = design.model(event, (happened - expected)[None])
+    model = _CoxModel(units, survival, start, happened, terms, inference)
+    result = scan.run(finder, matrix, design, model, [f"log hazard of {outcome} per unit of the region"])
+    result.attrs["n_events"] = int(happened.sum())
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class _CoxModel:
+    units: Units
+    survival: Survival
+    start: np.ndarray
+    happened: np.ndarray
+    residual_terms: Terms
+    inference: str
+
+    def __call__(self, pooling: Pooling, probes: Columns) -> tuple[np.ndarray, list[Tests]]:
+        values, n_samples = self.units.gather(pooling.pool(probes, fill=False))
+        # The score of a region is its product with the martingale residuals, so it is a least-squares effect.
+        score = fit_rows(values, self.residual_terms)
+        status = score.status
+        gapped = np.flatnonzero(n_samples < len(self.units.rows))
+        n_events = (~np.isnan(values[gapped][:, self.happened])).sum(axis=1)
+        status[gapped[n_events < 2]] = Status.TOO_FEW_EVENTS
+
+        testable = status == Status.OK
+        effect, se = np.full((2, len(values)), np.nan)
+        effect[testable], se[testable] = self.survival.fit(
+            values if testable.all() else values[testable], self.start
+        )
+        status[testable & np.isnan(se)] = Status.DIVERGED
+        wald = z_test(status, effect, se)
+        tests = wald if self.inference == "paper" else widen_to(wald, calibrated_test(score).p_value)
+        return n_samples, [tests]
+
+
+def _read_times(column: pd.Series) -> np.ndarray:
+    if not is_quantity(column) or column.dtype.kind == "M" or (as_numbers(column) < 0).any():
+        raise ValueError(
+            f"Column {column.name!r} must hold the time from entry as numbers of at least 0; it has values such "
+            f"as {column.sort_values().head(3).tolist()}. Correct them, or set them to NaN."
+        )
+    return as_numbers(column)
+
+
+def _read_events(column: pd.Series, reference: object) -> tuple[np.ndarray, str]:
+    """Return whether each sample had the event, and the event's name."""
+    codes, levels = as_levels(column, reference)
+    if reference is None and set(levels) <= {"0", "1"}:
+        return np.array(levels)[codes] == "1", str(column.name)
+    if reference is None and set(levels) <= {"False", "True"}:
+        return np.array(levels)[codes] == "True", str(column.name)
+    if len(levels) > 2 or (reference is None and not is_baseline(levels[0])):
+        raise ValueError(
+            f"Column {column.name!r} must say whether the event happened, but has the values {levels[:5]}. Code "
+            "it as 1 for an event and 0 for censoring, or name the censored one of two levels with reference=."
+        )
+    return codes == 1, f"{column.name} = {levels[-1]}"

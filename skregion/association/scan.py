@@ -1,0 +1,159 @@
+"""What the scans share: choosing regions, running a model over them, and the table of results."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from skregion.association.design import Design
+from skregion.association.inference import Tests
+from skregion.association.status import STATUS_NAMES, Status
+from skregion.base import RegionTransformer
+from skregion.columns import Columns
+from skregion.parallel import run_tasks
+from skregion.pooling import Pooling
+from skregion.validation import Matrix, check_choice, check_number
+
+# Given a batch of regions and their probes: each region's number of samples, and the tests of each contrast.
+Model: TypeAlias = Callable[[Pooling, Columns], tuple[np.ndarray, list[Tests]]]
+Chosen: TypeAlias = pd.DataFrame | Iterable[str] | str
+
+_FDR_METHODS = {"bh": "indep", "by": "negcorr"}
+
+
+def check_matrix(finder: RegionTransformer, X: Any) -> Matrix:
+    if not isinstance(finder, RegionTransformer):
+        raise TypeError(
+            f"finder must be a fitted SpaCC, AClust or RegionAggregator; got {type(finder).__name__}. Pass that "
+            "step of a Pipeline, or wrap known regions in RegionAggregator(regions, probes).fit(X)."
+        )
+    return finder.check_matrix(X)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The options that every scan takes."""
+
+    name: str
+    inference: str
+    fdr: str
+    min_probes: int
+    probes_of: Chosen | None
+    n_jobs: int | None
+    verbose: int
+
+    def __post_init__(self) -> None:
+        check_choice("inference", self.inference, ("calibrated", "paper"))
+        check_choice("fdr", self.fdr, _FDR_METHODS)
+        check_number("min_probes", self.min_probes, integer=True)
+
+    def run(
+        self,
+        finder: RegionTransformer,
+        matrix: Matrix,
+        design: Design,
+        model: Model,
+        contrasts: Sequence[str],
+    ) -> pd.DataFrame:
+        if self.probes_of is None:
+            pooling, table = _regions(finder, finder.n_probes_ >= max(self.min_probes, 1))
+        else:
+            pooling, table = _probes(finder, self.probes_of)
+        numbers = np.empty((len(Tests._fields) - 1, len(pooling)))
+        status, contrast, n_samples = (np.empty(len(pooling), kind) for kind in (np.int8, np.int32, np.int64))
+        tasks = [(model, *task) for task in pooling.tasks(matrix.values)] if len(pooling) else []
+        done = 0
+        for counts, chosen, tests in run_tasks(
+            _test_batch, tasks, n_jobs=self.n_jobs, progress=self.name if self.verbose else None
+        ):
+            batch = slice(done, done := done + len(counts))
+            n_samples[batch], contrast[batch] = counts, chosen
+            status[batch], numbers[:, batch] = tests[0], tests[1:]
+
+        index = table.pop("index")
+        table |= {"n_samples": n_samples, **dict(zip(Tests._fields[1:], numbers, strict=True))}
+        if self.probes_of is None:
+            table["q_value"] = _q_values(table["p_value"], self.fdr)
+        table |= {"status": _spell(STATUS_NAMES, status), "contrast": _spell(contrasts, contrast)}
+        result = pd.DataFrame(table, index=index, copy=False)
+        result.attrs = {
+            "scan": self.name,
+            "contrast": "; ".join(contrasts),
+            "inference": self.inference,
+            "fdr": self.fdr,
+            "min_probes": int(self.min_probes),
+            **design.describe(),
+        }
+        return result
+
+
+def _test_batch(model: Model, pooling: Pooling, probes: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each region's number of samples, its strongest contrast, and that contrast's test."""
+    with np.errstate(all="ignore"):  # Untestable regions divide by 0, and are blanked below.
+        n_samples, contrasts = model(pooling, probes)
+        tests = np.array(contrasts)
+        np.copyto(tests[:, 1:], np.nan, where=tests[:, :1] != Status.OK)
+        if len(tests) == 1:
+            return n_samples, np.zeros(len(pooling), int), tests[0]
+        chosen = np.nan_to_num(tests[:, -1], nan=np.inf).argmin(axis=0)
+        best = np.take_along_axis(tests, chosen[None, None], axis=0)[0]
+        best[-1] = -np.expm1(len(tests) * np.log1p(-best[-1]))  # Sidak's correction for the choice.
+    return n_samples, chosen, best
+
+
+def _regions(finder: RegionTransformer, kept: np.ndarray) -> tuple[Pooling, dict[str, Any]]:
+    pooling, regions = finder.pooling_, finder.regions_
+    if not kept.all():
+        sizes = np.diff(pooling.offsets)
+        members = np.flatnonzero(np.repeat(kept, sizes))
+        offsets = np.append(0, np.cumsum(sizes[kept]))
+        pooling, regions = _narrow(pooling, members, offsets, pooling.centers[kept]), regions[kept]
+    return pooling, {
+        "index": regions.names,
+        "chrom": _spell(regions.chromosomes, regions.chrom_codes),
+        "start": regions.start.copy(),
+        "end": regions.end.copy(),
+        "n_probes": finder.n_probes_[kept],
+    }
+
+
+def _probes(finder: RegionTransformer, chosen: Chosen) -> tuple[Pooling, dict[str, Any]]:
+    names = finder.regions_.names
+    if isinstance(chosen, pd.DataFrame):
+        chosen = chosen.index
+    wanted = pd.Index([chosen] if isinstance(chosen, str) else list(chosen), dtype=names.dtype)
+    if len(unknown := wanted.difference(names)):
+        raise ValueError(
+            f"probes_of names regions that the finder lacks, such as {unknown[:3].tolist()}. Pass rows of a "
+            "result from the same finder, or their names."
+        )
+    pooling, probes = finder.pooling_, finder.probes_
+    members = np.flatnonzero(np.repeat(names.isin(wanted), np.diff(pooling.offsets)))
+    pooling = _narrow(pooling, members, np.arange(len(members) + 1), pooling.means[members])
+    columns = pooling.columns
+    return pooling, {
+        "index": pd.Index(columns if probes.ids is None else probes.ids[columns], name="probe_id"),
+        "region": names.array.take(finder.labels_[columns]),
+        "chrom": _spell(probes.chromosomes, probes.chrom_codes[columns]),
+        "position": probes.position[columns],
+    }
+
+
+def _narrow(pooling: Pooling, members: np.ndarray, offsets: np.ndarray, centers: np.ndarray) -> Pooling:
+    by_probe = {name: getattr(pooling, name)[members] for name in ("columns", "means", "loadings")}
+    return replace(pooling, offsets=offsets, centers=centers, **by_probe)
+
+
+def _spell(names: Sequence[str], codes: np.ndarray) -> Any:
+    return pd.Index(names).array.take(codes)
+
+
+def _q_values(p_values: np.ndarray, fdr: str) -> np.ndarray:
+    from statsmodels.stats.multitest import fdrcorrection  # Slow to import.
+
+    q_values, tested = p_values.copy(), ~np.isnan(p_values)
+    if tested.any():
+        q_values[tested] = fdrcorrection(p_values[tested], method=_FDR_METHODS[fdr])[1]
+    return q_values
