@@ -42,7 +42,7 @@ class Layout:
         return int(self.regions[-1]) + 1
 
     def cohort(self, values: np.ndarray, **more: Any) -> Bunch:
-        """Name `values`, of shape (n_probes, n_samples) in genome order, and put them in the table's order."""
+        """Name `values`, of shape (n_probes, n_samples) in genome order, and restore the table's order."""
         probes = self.track.probes.to_frame().astype({"position": np.int64})
         if self.track.probes.ids is None:
             probes.index = pd.Index([f"probe{number}" for number in range(len(probes))], name="probe_id")
@@ -69,5 +69,5 @@ def spaced_probes(n_probes: int, spacing: float, rng: np.random.Generator) -> Pr
 
 
 def methylation_cuts(gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Cut a fifth of the shortest edges, and nearly all beyond 6 kb, which leaves about two probes in five."""
+    """Cut a fifth of the shortest edges, and nearly all beyond 6 kb: two regions to five probes."""
     return rng.random(len(gaps)) > 0.8 * np.exp(-gaps / 2000)

@@ -43,10 +43,10 @@ class SpaCC(RegionTransformer):
         boundaries of the convex solution. "auto" is half the cross-validated root mean squared error, moved
         into the gap between small and large jumps if there is one nearby. "paper" drops a boundary if no
         sample jumps by ``sqrt(log(n_probes) / n_samples)`` standard deviations of X. With ``decay="cnv"``
-        the threshold applies to the means of the segments on either side, which must also differ beyond noise.
+        the threshold applies to the means of the two segments, which must also differ beyond noise.
     center : "auto" or bool, default="auto"
-        True subtracts each probe's mean first, so that probes are grouped by how they vary and not by their
-        level. "auto" subtracts nothing, except that with ``decay="cnv"`` it removes offsets that single probes
+        True subtracts each probe's mean first, so that probes are grouped by how they vary, not by their
+        level. "auto" subtracts nothing, except that with ``decay="cnv"`` it removes offsets that probes
         add to every sample, if the data show any.
     n_folds : int, default=5
     tol : float, default=1e-3

@@ -2,11 +2,12 @@
 
 Each edge has a step variance z >= 0, and z = 0 means fused. For fixed z every sample is a random walk seen
 with unit noise, so a Kalman smoother gives the centroids, and a missing cell is a step with no observation.
-If the probes to the left and right of an edge put a sample at a and b, with variances P and Q, the edge's dual
-vector is L = (a - b) / (P + Q + z). The best z is 0 if |L(0)| <= penalty, and else solves |L(z)| = penalty.
+If the probes to the left and right of an edge put a sample at a and b, with variances P and Q, the edge's
+dual vector is L = (a - b) / (P + Q + z). The best z is 0 if |L(0)| <= penalty, else the root of
+|L(z)| = penalty.
 
-Arrays of edges have one more entry than there are probes: edge e lies before probe e. A message is an array of
-shape (2, n_samples), means then variances.
+Arrays of edges have one more entry than there are probes: edge e lies before probe e. A message is an array
+of shape (2, n_samples), means then variances.
 """
 
 import numpy as np
