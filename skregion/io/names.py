@@ -1,0 +1,47 @@
+"""The names that manifests and matrices give their columns. Earlier names are preferred."""
+
+import re
+from collections.abc import Sequence
+
+PROBE_ID = (
+    *("ilmnid", "probeid", "idref", "targetid", "cpgid", "cgid", "probe", "probename", "cpg", "cpgsite"),
+    *("compositeelementref", "clone", "bacclone", "cloneid", "marker", "markername", "id", "name", "region"),
+)
+SAMPLE_ID = ("samplename", "sampleid", "sample", "gsmid", "geoaccession", "id", "name", "basename")
+CHROM = ("chrom", "chr", "chromosome", "cpgchrm", "chrm", "seqnames", "seqname", "chrhg38", "chrhg19")
+ZERO_BASED = ("cpgbeg", "chromstart", "starthg38")
+UNITS = {"positionkb": 1000, "poskb": 1000, "kb": 1000, "positionmb": 10**6, "posmb": 10**6, "mb": 10**6}
+POSITION = (
+    *("position", "pos", "mapinfo", "positionbp", "posbp", "bp", "coordinate", "genomiccoordinate", "maploc"),
+    *("start", "startpos", "startposition", "chromstart", "cpgbeg", "starthg38", *UNITS),
+)
+ANNOTATIONS = {
+    "gene": ("gene", "genes", "genesymbol", "genename", "ucscrefgenename", "genesuniq", "symbol"),
+    "island_relation": ("islandrelation", "relationtoucsccpgisland", "relationtoisland", "cgiposition"),
+    "island": ("island", "ucsccpgislandsname", "islandsname", "cgi"),
+}
+BUILD = ("genomebuild", "build")
+_UNUSED = (
+    *("end", "endpos", "endposition", "chromend", "cpgend", "endhg38", "stop", "width", "length", "strand"),
+    *("index", "nprobes", "addressaid", "addressbid", "probeida", "probeidb", "chromosome36", "coordinate36"),
+)
+_KNOWN = {*PROBE_ID, *SAMPLE_ID, *CHROM, *POSITION, *BUILD, *_UNUSED}.union(*ANNOTATIONS.values())
+
+
+def plain(name: str) -> str:
+    """Drop case and punctuation, so that ``Probe_ID``, ``probe id`` and ``probeID`` are one name."""
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def find_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Return the columns that have one of the wanted names, best first."""
+    plain_names = [plain(name) for name in names]
+    return [at for choice in wanted for at, name in enumerate(plain_names) if name == choice]
+
+
+def is_known_name(name: str) -> bool:
+    return plain(name) in _KNOWN
+
+
+def is_id_name(name: str) -> bool:
+    return plain(name) in PROBE_ID or plain(name) in SAMPLE_ID

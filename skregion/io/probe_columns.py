@@ -1,0 +1,149 @@
+"""The columns that describe probes, in a manifest or beside the values of a matrix."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from skregion.genome import ProbeTable
+from skregion.io import names
+from skregion.io.cells import is_number, observed
+from skregion.io.table import Table
+
+# The longest human chromosome has 249,250 kb.
+_LONGEST_IN_KB = 250_000
+_BUILDS = {"36": "hg18", "37": "hg19", "38": "hg38", "grch37": "hg19", "grch38": "hg38"}
+_BLANK_IS_OPEN_SEA = ("relationtoucsccpgisland", "cgiposition")
+
+
+@dataclass(frozen=True)
+class ProbeColumns:
+    """Which column of a table holds what. `chrom` and `position` are both given or both None."""
+
+    table: Table
+    ids: int | None
+    chrom: int | None
+    position: int | None
+    annotations: dict[str, int]
+
+    @classmethod
+    def find(cls, table: Table) -> Self:
+        def best(wanted: tuple[str, ...]) -> int | None:
+            found = names.find_columns(table.names, wanted)
+            return next((at for at in found if not holds_fractions(table.head[at])), None)
+
+        chrom, position = best(names.CHROM), None
+        if chrom is not None:
+            position = next(iter(names.find_columns(table.names, names.POSITION)), None)
+        annotations = {
+            name: at for name, wanted in names.ANNOTATIONS.items() if (at := best(wanted)) is not None
+        }
+        ids = _id_column(table, best(names.PROBE_ID), taken={chrom, position, *annotations.values()})
+        if ids is None and position is None:
+            raise ValueError(
+                f"no column holds probe ids, or chromosomes and positions; the columns are {table.names[:8]}. "
+                "Put the ids in a first column named probe_id."
+            )
+        return cls(table, ids, None if position is None else chrom, position, annotations)
+
+    @property
+    def text(self) -> list[int]:
+        """The columns to read as text, ids first."""
+        return [at for at in (self.ids, self.chrom, *self.annotations.values()) if at is not None]
+
+    def read_ids(self, text: pl.DataFrame) -> pl.Series:
+        ids = text[str(self.ids)]
+        if ids.null_count():
+            raise ValueError(
+                f"row {ids.is_null().arg_true()[0] + 1:,} below the header has no probe id. Give it one, or "
+                "remove the row."
+            )
+        return ids
+
+    def to_manifest(self, text: pl.DataFrame, position: np.ndarray, file: Path) -> pd.DataFrame:
+        """Return ``chrom``, ``position`` and the annotations, indexed by probe id."""
+        assert self.position is not None
+        name = names.plain(self.table.names[self.position])
+        if name in names.UNITS:
+            position = np.round(position * names.UNITS[name])
+        if name in names.ZERO_BASED:
+            position = np.where(position >= 0, position + 1, position)
+        probes = ProbeTable(text[str(self.chrom)].to_pandas(), position)
+        manifest = probes.to_frame()
+        if self.ids is None:
+            ids = pl.Series(probes.chrom.tolist(), dtype=pl.String).fill_null("*") + ":"
+            manifest.index = as_index(ids + pl.Series(np.maximum(probes.position, 0)).cast(pl.String))
+        else:
+            manifest.index = as_index(self.read_ids(text))
+        for column, at in self.annotations.items():
+            cells = text[str(at)]
+            if column == "gene":
+                cells = _each_gene_once(cells)
+            if names.plain(self.table.names[at]) in _BLANK_IS_OPEN_SEA:
+                cells = cells.fill_null("OpenSea").zip_with(pl.Series(probes.position > 0), cells)
+            manifest[column] = cells.to_pandas().array
+        for at in names.find_columns(self.table.names, names.BUILD):
+            for build in observed(self.table.head[at])[:1]:
+                manifest.attrs["build"] = _BUILDS.get(build.lower(), build)
+        if name not in names.UNITS and _looks_like_kilobases(probes):
+            warnings.warn(
+                f"{file}: no position is above {probes.position.max():,}, so they may be in kb. They are read "
+                f"as base pairs; if they are kb, rename column {self.table.names[self.position]!r} to position_kb.",
+                stacklevel=3,
+            )
+        return manifest
+
+
+def as_index(ids: pl.Series) -> pd.Index:
+    return pd.Index(ids.to_pandas(), name="probe_id")
+
+
+def holds_fractions(cells: list[str]) -> bool:
+    """Tell measurements from ids and coordinates, which are text or whole numbers."""
+    return any(
+        is_number(cell) and float(cell.replace(",", ".")) % 1 > 0 for cell in cells
+    ) and not holds_text(cells)
+
+
+def holds_text(cells: list[str]) -> bool:
+    """Tell whether most cells are words, rather than numbers however badly written."""
+    cells = observed(cells)
+    n_words = sum(
+        not is_number(cell) and (any(map(str.isalpha, cell)) or not any(map(str.isdigit, cell)))
+        for cell in cells
+    )
+    return 2 * n_words > len(cells)
+
+
+def _id_column(table: Table, named: int | None, taken: set[int | None]) -> int | None:
+    """Prefer words to numbers, since R and pandas put row numbers in front of the real ids."""
+    free = [at for at in range(len(table.names)) if at not in taken and observed(table.head[at])]
+    unnamed = [at for at in free if not table.names[at] and holds_text(table.head[at])]
+    if named is not None and (holds_text(table.head[named]) or not unnamed):
+        return named
+    has_coordinates = bool(names.find_columns(table.names, names.CHROM))
+    for at in [*unnamed, *free]:
+        cells = table.head[at]
+        if holds_text(cells) and not (has_coordinates and 2 * len(set(cells)) <= len(cells)):
+            return at
+    if 0 not in free or (has_coordinates and table.names[0]):
+        return None
+    return None if holds_fractions(table.head[0]) else 0
+
+
+def _each_gene_once(genes: pl.Series) -> pl.Series:
+    """Illumina lists a gene once for each transcript."""
+    lists = genes.drop_nulls().unique().to_list()
+    return (
+        genes.replace(lists, [";".join(dict.fromkeys(listed.split(";"))) for listed in lists])
+        if lists
+        else genes
+    )
+
+
+def _looks_like_kilobases(probes: ProbeTable) -> bool:
+    return len(probes.chromosomes) > 2 and _LONGEST_IN_KB / 2 < probes.position.max() <= _LONGEST_IN_KB
