@@ -1,38 +1,49 @@
 """Regressing covariates out of each probe."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from skregion.jit import kernel
+from skregion.jit import kernel, read_only
 
 # Relative sizes below which a direction of the design, or a difference of residuals, is rounding error.
 _NEGLIGIBLE = 1e-10
 
 
-def covariate_basis(covariates: Any, sample_ids: pd.Index | None, n_samples: int) -> np.ndarray:
-    """Return orthonormal rows that span an intercept and the covariates, of shape (rank, n_samples).
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The samples that have every covariate, and orthonormal rows that span an intercept and the covariates."""
 
-    A sample that lacks a covariate is NaN throughout.
-    """
-    table = _align(covariates, sample_ids, n_samples).infer_objects()
-    known = table.notna().all(axis=1).to_numpy()
-    terms = [_encode(name, column) for name, column in table[known].items()]
-    design = np.column_stack([np.ones(known.sum()), *terms])
-    _, sizes, directions = np.linalg.svd(design, full_matrices=False)
-    spanned = sizes > _NEGLIGIBLE * sizes.max(initial=0)
-    if len(design) - spanned.sum() < 2:
-        raise ValueError(
-            f"The covariates {table.columns.tolist()} leave no variation to correlate: {len(design):,} of "
-            f"{n_samples:,} samples have all of them, and they take {spanned.sum():,} degrees of freedom. "
-            "Drop columns that identify samples or are mostly missing."
-        )
-    # Samples with equal covariates must get equal fits to the last bit, or tied values would come apart.
-    distinct, of_sample = np.unique(design, axis=0, return_inverse=True)
-    basis = np.full((spanned.sum(), n_samples), np.nan)
-    basis[:, known] = (directions[spanned] / sizes[spanned, None] @ distinct.T)[:, of_sample.ravel()]
-    return basis
+    samples: np.ndarray
+    basis: np.ndarray
+
+    @classmethod
+    def of(cls, covariates: Any, sample_ids: pd.Index | None, n_samples: int) -> Self:
+        table = _align(covariates, sample_ids, n_samples)
+        samples = np.flatnonzero(table.notna().all(axis=1))
+        terms = [_encode(name, column) for name, column in table.iloc[samples].infer_objects().items()]
+        matrix = np.column_stack([np.ones(len(samples)), *terms])
+        _, sizes, directions = np.linalg.svd(matrix, full_matrices=False)
+        spanned = sizes > _NEGLIGIBLE * sizes.max(initial=0)
+        if len(samples) - spanned.sum() < 2:
+            raise ValueError(
+                f"The covariates {table.columns[:10].tolist()} leave no variation to correlate: "
+                f"{len(samples):,} of {n_samples:,} samples have all of them, and they take "
+                f"{spanned.sum():,} degrees of freedom. Drop columns that identify samples or are mostly missing."
+            )
+        # Samples with equal covariates must get equal fits to the last bit, or tied values would come apart.
+        distinct, of_sample = np.unique(matrix, axis=0, return_inverse=True)
+        basis = directions[spanned] / sizes[spanned, None] @ distinct.T
+        return cls(samples, basis.take(of_sample.ravel(), axis=1))
+
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """Regress each row on the covariates, over the samples that it has. May overwrite `values`."""
+        if len(self.samples) < values.shape[1]:
+            values = values.take(self.samples, axis=1)
+        _subtract_fit(values, read_only(self.basis))
+        return values
 
 
 def _align(covariates: Any, sample_ids: pd.Index | None, n_samples: int) -> pd.DataFrame:
@@ -75,8 +86,7 @@ def _encode(name: object, column: pd.Series) -> np.ndarray:
 
 
 @kernel
-def subtract_fit(values: np.ndarray, basis: np.ndarray) -> None:
-    """Replace each row by its residuals from least squares on `basis`, over the samples it has."""
+def _subtract_fit(values: np.ndarray, basis: np.ndarray) -> None:
     rank, n_samples = basis.shape
     gram, weights = np.empty((rank, rank)), np.empty(rank)
     for row in range(len(values)):
@@ -105,7 +115,7 @@ def _gram_of_observed(probe: np.ndarray, basis: np.ndarray, gram: np.ndarray) ->
     """Write the lower triangle of the Gram matrix, unless it is the identity; return whether it was."""
     written = False
     for sample in range(len(probe)):
-        if np.isnan(probe[sample]) and not np.isnan(basis[0, sample]):
+        if np.isnan(probe[sample]):
             for first in range(len(basis)):
                 for second in range(first + 1):
                     before = gram[first, second] if written else float(first == second)

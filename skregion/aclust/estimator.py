@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skregion.aclust.clustering import find_cuts
-from skregion.aclust.covariates import covariate_basis
+from skregion.aclust.covariates import Design
 from skregion.aclust.kernels import LINKAGES, Rule
 from skregion.aclust.profiles import ProfileSource
 from skregion.base import RegionTransformer
@@ -127,9 +127,9 @@ class AClust(RegionTransformer):
             check_number("max_gap", self.max_gap)
 
     def _group(self, values: Columns, track: Track, **fit_params: Any) -> tuple[np.ndarray, Regions]:
-        basis = None
+        design = None
         if fit_params["covariates"] is not None:
-            basis = covariate_basis(fit_params["covariates"], fit_params["sample_ids"], values.n_samples)
+            design = Design.of(fit_params["covariates"], fit_params["sample_ids"], values.n_samples)
         cuts = track.gaps > 0
         if self.initial_regions is not None:
             labels, _ = place_on_track(self.initial_regions, track)
@@ -143,7 +143,7 @@ class AClust(RegionTransformer):
         )
         placed = self.probes is not None
         cuts = find_cuts(
-            ProfileSource(values, rule.ranked, basis),
+            ProfileSource(values, rule.ranked, design),
             track.gaps,
             cuts,
             rule,

@@ -1,13 +1,14 @@
 """Probes in the form that correlations are computed from: adjusted, ranked and centred."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from skregion.aclust.covariates import subtract_fit
+from skregion.aclust.covariates import Design
 from skregion.aclust.ranks import rank_rows
-from skregion.columns import Columns
+from skregion.columns import TILE_CELLS, Columns
 from skregion.jit import kernel
 
 
@@ -15,6 +16,7 @@ class Profiles(NamedTuple):
     """One row a probe. Row `i` lacks the samples `missing[offsets[i]:offsets[i + 1]]`."""
 
     values: np.ndarray  # Centred on the observed samples, and 0 at the others.
+    observed: np.ndarray
     squares: np.ndarray  # Each row's sum of squares, exactly 0 for a constant probe.
     missing: np.ndarray
     offsets: np.ndarray
@@ -22,10 +24,15 @@ class Profiles(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray) -> "Profiles":
         """Centre the rows of `values`, which may hold NaN, in place."""
+        observed = values == values
         squares, offsets = np.empty(len(values)), np.zeros(len(values) + 1, np.intp)
-        missing = np.empty(np.count_nonzero(np.isnan(values)) + 1, np.uint32)
+        missing = np.empty(values.size - np.count_nonzero(observed) + 1, np.uint32)
         _centre(values, squares, missing, offsets)
-        return cls(values, squares, missing, offsets)
+        return cls(values, observed, squares, missing, offsets)
+
+    def units(self) -> np.ndarray:
+        """Return the rows at length 1, and NaN for a constant probe."""
+        return self.values / np.sqrt(self.squares)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +41,15 @@ class ProfileSource:
 
     columns: Columns
     ranked: bool
-    covariate_basis: np.ndarray | None
+    design: Design | None
+
+    @property
+    def n_samples(self) -> int:
+        return self.columns.n_samples if self.design is None else len(self.design.samples)
+
+    @property
+    def tile_width(self) -> int:
+        return max(16, TILE_CELLS // max(self.n_samples, 64))
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -44,11 +59,19 @@ class ProfileSource:
 
     def load(self) -> Profiles:
         values = self.columns.read()
-        if self.covariate_basis is not None:
-            subtract_fit(values, self.covariate_basis)
+        if self.design is not None:
+            values = self.design.residuals(values)
         if self.ranked:
             rank_rows(values)
         return Profiles.of(values)
+
+    def tiles(self) -> Iterator[Profiles]:
+        return (self[tile].load() for tile in self.columns.tiles())
+
+    def is_complete(self) -> bool:
+        """Say whether no cell is missing."""
+        samples = slice(None) if self.design is None else self.design.samples
+        return not any(np.isnan(self.columns[tile].read()[:, samples]).any() for tile in self.columns.tiles())
 
 
 @kernel
