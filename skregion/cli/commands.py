@@ -1,0 +1,46 @@
+"""Each command's course, from checking --out to filling it."""
+
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+
+from skregion.cli.console import Console
+from skregion.cli.inputs import read_inputs
+from skregion.cli.outputs import DEMO_INPUTS, OutputFolder
+
+
+def _files(tables: str, figures: str) -> list[str]:
+    names = f"report.html regions.bed features.tsv probe_regions.tsv left_out.tsv {tables}".split()
+    return names + [f"figures/{name}.svg" for name in f"cross_validation {figures}".split()]
+
+
+# What each command may write, as glob patterns.
+OUTPUTS = {
+    "find": _files("regions.tsv", "heatmap profile_[1-9] correlation region_sizes"),
+    "scan": _files("results.tsv significant.bed", "manhattan qq region_[1-9] region_[1-9]*[0-9]"),
+    "network": _files("nodes.tsv edges.tsv network.graphml", "network"),
+}
+OUTPUTS["demo"] = [
+    *OUTPUTS["scan"],
+    *(f"{DEMO_INPUTS}/{name}.csv" for name in ("betas", "manifest", "samples")),
+]
+
+
+def run_command(options: Namespace, console: Console) -> None:
+    """Do what the options say, and print a summary."""
+    files = [getattr(options, name, None) for name in ("matrix", "manifest", "samples", "regions")]
+    out = OutputFolder(options.out, OUTPUTS[options.command], files)
+    if options.command == "demo":
+        with out.draft() as folder:
+            summary = import_module("skregion.cli.demo").demonstrate(options, folder, console)
+    else:
+        with ThreadPoolExecutor(
+            1
+        ) as pool:  # scikit-learn, numba and matplotlib load while the files are read.
+            command = pool.submit(import_module, f"skregion.cli.{options.command}")
+            inputs = read_inputs(options, console)
+        with out.draft() as folder:
+            summary = command.result().analyse(options, inputs, folder, console)
+    for name, other in out.renamed.items():
+        console.warn(f"{options.out / name} is an input and stays as it is; this run's is {other}.")
+    console.result(*summary, f"Report: {options.out / 'report.html'}")

@@ -1,0 +1,68 @@
+"""Reading a command's files, the quick checks first."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from skregion.cli.console import Console
+from skregion.genome import Regions
+from skregion.io import read_bed, read_manifest, read_matrix_and_probes, read_samples
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The contents of the files. X lacks the `empty_samples`, which have no value at all."""
+
+    X: pd.DataFrame
+    manifest: pd.DataFrame
+    empty_samples: pd.Index
+    regions: Regions | None
+    samples: pd.DataFrame | None
+
+
+def read_inputs(options: Namespace, console: Console) -> Inputs:
+    """Read the matrix last, so that a mistake in a small file does not wait for it."""
+    options.matrix.stat()
+    if options.command == "scan":
+        _check_columns(options)
+    regions = read_bed(options.regions) if options.regions else None
+    manifest = None
+    if options.manifest:
+        console.step(f"Reading {options.manifest}")
+        manifest = read_manifest(options.manifest)
+    console.step(f"Reading {options.matrix}")
+    X, own_manifest = read_matrix_and_probes(options.matrix)
+    if manifest is None and (manifest := own_manifest) is None:
+        raise ValueError(
+            f"{options.matrix} has no chromosome and position columns, and its ids, such as "
+            f"{X.columns[0]!r}, do not spell positions. Add --manifest FILE, or 450k, epic or epicv2."
+        )
+    values = X.to_numpy()
+    suspects = np.flatnonzero(np.isnan(values[:, :: max(1, X.shape[1] // 1000)]).all(axis=1))
+    empty = X.index[[row for row in suspects if np.isnan(values[row]).all()]]
+    if len(empty) == len(X):
+        raise ValueError(f"{options.matrix} has no values: every cell is missing.")
+    samples = read_samples(options.samples, match=X.index) if options.command == "scan" else None
+    return Inputs(X.drop(empty) if len(empty) else X, manifest, empty, regions, samples)
+
+
+def _check_columns(options: Namespace) -> None:
+    try:
+        sheet = read_samples(options.samples).reset_index(allow_duplicates=True)
+    except ValueError:
+        return  # The matrix's ids may yet show which column names the samples.
+    names = [
+        options.exposure,
+        options.outcome,
+        options.time,
+        options.event,
+        options.subject,
+        *options.covariates,
+    ]
+    for name in names:
+        if name is not None and name not in sheet.columns:
+            from skregion.association.variables import read_column  # Slow to import; it words the error.
+
+            read_column(sheet, name)

@@ -1,0 +1,58 @@
+"""``skregion network``."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import networkx as nx
+
+from skregion.cli.console import Console
+from skregion.cli.inputs import Inputs
+from skregion.cli.stages import find_regions, pool_features, region_table, summarise, writing_tables
+from skregion.network import RegionNetwork
+from skregion.network.estimator import MAX_FEATURES, MIN_SAMPLES
+from skregion.report import count, write_network_report
+
+
+def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) -> list[str]:
+    """Write the outputs into `folder`, and return the lines of a summary."""
+    if len(inputs.X) < MIN_SAMPLES:
+        raise ValueError(
+            f"A network needs at least {MIN_SAMPLES} samples; {options.matrix} has {len(inputs.X)}."
+        )
+    study = find_regions(options, inputs, console)
+    features = chosen = pool_features(study)
+    if options.max_regions:
+        varies_most = features.var().rank(method="first", ascending=False) <= options.max_regions
+        chosen = features.loc[:, varies_most]
+        reason = f"not among the {options.max_regions:,} most variable"
+        study.leave_out("region", reason, features.columns[~varies_most])
+    if chosen.shape[1] > MAX_FEATURES:
+        raise ValueError(
+            f"There are {chosen.shape[1]:,} regions, but a network takes at most {MAX_FEATURES:,}. "
+            "Add --max-regions 10000, or raise --min-probes."
+        )
+
+    console.step(f"Inferring the network of {count(chosen.shape[1], 'region')}")
+    network = RegionNetwork(
+        options.alpha,
+        threshold=options.stability,
+        n_subsamples=options.subsamples,
+        n_jobs=options.jobs,
+        verbose=console.verbose,
+    ).fit(chosen)
+    rule = f" ({options.alpha})" if isinstance(options.alpha, str) else ""
+    study.settings["Network"] = (
+        f"Graphical lasso (alpha {network.alpha_:.4g}{rule}, subsamples {options.subsamples}, "
+        f"stability {options.stability:g})"
+    )
+
+    console.step("Writing the tables and the report")
+    nodes = region_table(study).loc[chosen.columns].assign(degree=network.nodes_["degree"])
+    for name in nodes.filter(["n_probes", "genes"]):
+        nx.set_node_attributes(network.graph_, nodes[name].to_dict(), name)
+    nx.write_graphml(network.graph_, folder / "network.graphml")
+    tables = {"nodes.tsv": nodes, "edges.tsv": network.edges_.set_index("source"), "features.tsv": features.T}
+    with writing_tables(folder, study, tables):
+        write_network_report(folder, study, network, nodes)
+    connected = count((nodes["degree"] > 0).sum(), "region")
+    return [*summarise(study), f"{count(len(network.edges_), 'edge')} among {connected}."]

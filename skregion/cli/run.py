@@ -1,0 +1,39 @@
+"""Running a command, and turning what stops it into a message and an exit status."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from skregion.cli.arguments import parse_arguments
+from skregion.cli.console import Console
+from skregion.cli.signals import on_stop_signal
+
+
+class _Stopped(KeyboardInterrupt):
+    """Raised in the main thread by any signal to stop, with the signal's number."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line `argv`, by default the process's own, and return the exit status."""
+    options = parse_arguments(sys.argv[1:] if argv is None else argv)
+    console = Console(options.quiet)
+    try:
+        with on_stop_signal(_stop), console.collecting_warnings():
+            from skregion.cli.commands import run_command  # Only now, so that --help is quick.
+
+            run_command(options, console)
+    except KeyboardInterrupt as stop:
+        console.error("interrupted")
+        return 128 + (stop.args[0] if isinstance(stop, _Stopped) else signal.SIGINT)
+    except OSError as error:
+        console.error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, MemoryError) as error:
+        console.error(str(error) or "out of memory")
+    else:
+        return 0
+    return 1
+
+
+def _stop(number: int, frame: object) -> NoReturn:
+    raise _Stopped(number)
