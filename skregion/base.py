@@ -55,6 +55,10 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
     def _group(self, values: Columns, track: Track, **fit_params: Any) -> tuple[np.ndarray, Regions]:
         """Return the region of each probe of `track` (-1 for none), and the regions."""
 
+    def may_join(self, gaps: np.ndarray) -> np.ndarray:
+        """Return which neighbouring probes, `gaps` base pairs apart, some data could put in one region."""
+        return np.isfinite(gaps)
+
     def _check_parameters(self) -> None:
         check_choice("pooling", self.pooling, POOLING_METHODS)
         check_number("min_probes", self.min_probes, integer=True)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from itertools import pairwise
+from multiprocessing import TimeoutError as NothingYet
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
@@ -86,8 +87,13 @@ def _run_on_threads(
 
     finished, due = {}, 0
     with ThreadPool(min(n_threads, len(tasks))) as pool:
+        outcomes = pool.imap_unordered(run, range(len(tasks)))
         try:
-            for number, result, error in pool.imap_unordered(run, range(len(tasks))):
+            while due < len(tasks):
+                try:  # An endless wait can sleep through Ctrl-C.
+                    number, result, error = outcomes.next(timeout=0.1)
+                except NothingYet:
+                    continue
                 if error is not None:
                     raise error
                 finished[number] = result

@@ -7,11 +7,14 @@ from skregion.metrics.partitions import (
     rand_index,
     variation_of_information,
 )
+from skregion.metrics.scorers import make_reference_scorer, make_stability_scorer
 
 __all__ = [
     "adjusted_rand_index",
     "boundary_kappa",
     "jaccard_index",
+    "make_reference_scorer",
+    "make_stability_scorer",
     "rand_index",
     "variation_of_information",
 ]
