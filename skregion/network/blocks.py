@@ -9,8 +9,9 @@ import numpy as np
 import psutil
 
 from skregion.jit import kernel
+from skregion.parallel import stop_if_abandoned
 
-TILE_ROWS = 256
+_TILE_ROWS = 256
 # Small components are solved together, which is as exact and saves thousands of calls.
 _PACKED_NODES = 64
 # S and W are dense within a block.
@@ -19,7 +20,9 @@ _MATRICES = 2
 
 def row_tiles(n_rows: int) -> Iterator[slice]:
     """Cut the rows into runs that are quick to multiply and small to hold."""
-    return (slice(start, min(start + TILE_ROWS, n_rows)) for start in range(0, n_rows, TILE_ROWS))
+    for start in range(0, n_rows, _TILE_ROWS):
+        stop_if_abandoned()
+        yield slice(start, min(start + _TILE_ROWS, n_rows))
 
 
 def memory_budget(max_memory: float | None) -> float:
@@ -33,18 +36,17 @@ def block_bytes(n_nodes: int, itemsize: int) -> int:
 
 
 def find_blocks(
-    lower_rows: Callable[[slice], np.ndarray], n_nodes: int, alpha: float, budget: float
+    lower_rows: Callable[[slice], np.ndarray], n_nodes: int, alpha: float, budget: float, itemsize: int
 ) -> list[np.ndarray]:
     """Return the nodes of each block, leaving out isolated ones. Refuses a block over `budget` bytes.
 
-    `lower_rows(rows)` gives `S[rows, :rows.stop]`.
+    `lower_rows(rows)` gives `S[rows, :rows.stop]`. Blocks will be solved in floats of `itemsize` bytes.
     """
     parents, sizes = np.arange(n_nodes), np.ones(n_nodes, np.int64)
     for rows in row_tiles(n_nodes):
-        tile = lower_rows(rows)
-        _join_linked(np.flatnonzero(np.abs(tile) > alpha), rows.start, rows.stop, parents, sizes)
+        _join_linked(np.flatnonzero(np.abs(lower_rows(rows)) > alpha), rows.start, rows.stop, parents, sizes)
         largest = int(sizes.max())
-        if (needed := block_bytes(largest, tile.itemsize)) > budget:
+        if (needed := block_bytes(largest, itemsize)) > budget:
             raise MemoryError(
                 f"At alpha={alpha:.3g}, {largest:,} or more of the {n_nodes:,} features form one connected "
                 f"block. It needs at least {needed / 1e9:.3g} GB, and the limit is {budget / 1e9:.3g} GB. "

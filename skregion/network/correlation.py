@@ -11,6 +11,7 @@ from skregion.network.descent import Solution, solve_block
 
 # Variation within a few rounding errors of the mean is not variation.
 _ROUNDING_ERRORS = 4
+_MOST_IN_FLOAT64 = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +30,18 @@ class Correlations:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def blocks(self, alpha: float, budget: float) -> list[np.ndarray]:
+    def blocks(self, alpha: float, budget: float, itemsize: int) -> list[np.ndarray]:
         """Return the features of each independent block; see `find_blocks`."""
         return find_blocks(
-            lambda rows: self.scores[rows] @ self.scores[: rows.stop].T, len(self), alpha, budget
+            lambda rows: self.scores[rows] @ self.scores[: rows.stop].T, len(self), alpha, budget, itemsize
         )
 
-    def solve(self, nodes: np.ndarray, alpha: float, tol: float, max_iter: int) -> Solution:
-        """Solve the block of these features."""
-        scores = self.scores[nodes]
-        S = np.empty((len(nodes), len(nodes)), np.float32)
+    def solve(self, nodes: np.ndarray, alpha: float, tol: float | None, max_iter: int) -> Solution:
+        """Solve the block of these features; with `tol=None`, only as far as to know its edges."""
+        # float32 is twice as fast on a large block, but small ones do not repay compiling for it.
+        dtype = np.float32 if tol is None and len(nodes) > _MOST_IN_FLOAT64 else np.float64
+        scores = self.scores[nodes].astype(dtype, copy=False)
+        S = np.empty((len(nodes), len(nodes)), dtype)
         for rows in row_tiles(len(nodes)):
             np.matmul(scores[rows], scores[: rows.stop].T, out=S[rows, : rows.stop])
             S[: rows.start, rows] = S[rows, : rows.start].T

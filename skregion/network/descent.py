@@ -11,11 +11,21 @@ import numpy as np
 from scipy import sparse
 
 from skregion.jit import kernel
+from skregion.parallel import stop_if_abandoned
 
 # Rows are updated a strip at a time, and then mirrored into columns in whole cache lines.
 _STRIP = 32
+# A regression may miss its optimality conditions by this share of what the last sweep moved.
+_SLACK = 0.005
+_SUPPORT_TOL = 0.2
+_COLUMNS_CHECKED = 32
+_MOST_OVERSHOOT = 0.8
 _FEWEST_ADDED = 8
-_MOST_LASSO_PASSES = 200
+_MOST_LASSO_PASSES = 100
+_MOST_ADDITIONS = 30
+
+# For a strip of nodes: the number of neighbours of each, then all neighbours and their coefficients.
+_Regressions = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Solution(NamedTuple):
@@ -24,46 +34,80 @@ class Solution(NamedTuple):
     converged: bool
 
 
-def solve_block(S: np.ndarray, alpha: float, weights: np.ndarray, tol: float, max_iter: int) -> Solution:
-    """Find the precision matrix of the correlation matrix S.
+def solve_block(
+    S: np.ndarray, alpha: float, weights: np.ndarray, tol: float | None, max_iter: int
+) -> Solution:
+    """Find the precision matrix of the correlation matrix S, which is float32 or float64 and C-ordered.
 
-    The pair (i, j) has the penalty `alpha * weights[i] * weights[j]`. S is float32 or float64, C-ordered.
+    The pair (i, j) has the penalty `alpha * weights[i] * weights[j]`. With `tol=None` the descent stops once
+    it is clear which pairs are edges, which is long before their weights settle.
     """
-    size, alpha = len(S), float(alpha)
-    weights = weights.astype(S.dtype)
-    W = np.empty_like(S)
-    _start(S, alpha, weights, W)
+    least_penalty = min(alpha * float(weights.min()) ** 2, 1.0)
+    weights, size = weights.astype(S.dtype), len(S)
+    # Shrinking S towards its diagonal as far as the penalty allows makes it definite even if S is singular.
+    W = S * S.dtype.type(1 - least_penalty)
+    np.fill_diagonal(W, 1)
     firsts = range(0, size, _STRIP)
-    none = np.empty(0, np.int64), np.empty(0)
-    strips = [(np.zeros(min(_STRIP, size - first), np.int64), *none) for first in firsts]
-    residuals = np.empty(size)
-    change, n_sweeps = np.inf, 0
-    while change > tol and n_sweeps < max_iter:
-        n_sweeps += 1
-        # Early regressions are soon out of date, so they need not be exact.
-        slack = 0.03 * min(change, alpha * float(weights.min()) ** 2)
+    strips = [
+        (np.zeros(min(_STRIP, size - first), np.int64), np.empty(0, np.int64), np.empty(0))
+        for first in firsts
+    ]
+    unexplained = np.empty(size)
+    slack, least_slack = _SLACK * least_penalty, 4 * float(np.finfo(S.dtype).eps)
+    goal = _SUPPORT_TOL * least_penalty if tol is None else tol
+    overshoot, previous = 0.0, np.inf
+    for n_sweeps in range(1, max_iter + 1):
         change = 0.0
         for number, first in enumerate(firsts):
+            stop_if_abandoned()
             moved, strips[number] = _update_strip(
-                S, W, alpha, weights, slack, first, *strips[number], residuals
+                S, W, float(alpha), weights, slack, overshoot, first, strips[number], unexplained
             )
             change = max(change, moved)
-        if not (residuals > 0).all():
-            raise ValueError("S is not positive semi-definite.")
+        if not (unexplained > 0).all():
+            raise ValueError(
+                f"The graphical lasso broke down at alpha={alpha:.3g}. Either S is not positive "
+                "semi-definite, as pairwise-complete correlations may not be, or it is singular and alpha is "
+                "too small."
+            )
+        if change <= goal and slack <= max(goal / 10, least_slack):
+            precision = _precision(strips, unexplained)
+            if tol is None or _inverse_error(precision, W) <= tol:
+                return Solution(precision.tocoo(), n_sweeps, True)
+        slack = max(min(0.7 * slack, _SLACK * change), least_slack)
+        overshoot, previous = _next_overshoot(overshoot, change / previous, n_sweeps), change or np.inf
+    return Solution(_precision(strips, unexplained).tocoo(), max_iter, False)
+
+
+def _precision(strips: list[_Regressions], unexplained: np.ndarray) -> sparse.csr_array:
     counts, neighbors, coefficients = map(np.concatenate, zip(*strips, strict=True))
-    rows = np.repeat(np.arange(size), counts)
-    half = sparse.csr_array((-coefficients / residuals[rows] / 2, (rows, neighbors)), shape=S.shape)
-    return Solution((half + half.T + sparse.diags_array(1 / residuals)).tocoo(), n_sweeps, change <= tol)
+    nodes = np.arange(len(counts))
+    rows = np.repeat(nodes, counts)
+    # Each edge has two estimates, one from either end. Their mean is symmetric.
+    weights = -coefficients / unexplained[rows] / 2
+    places = np.concatenate([rows, neighbors, nodes]), np.concatenate([neighbors, rows, nodes])
+    return sparse.csr_array((np.concatenate([weights, weights, 1 / unexplained]), places))
 
 
-@kernel
-def _start(S: np.ndarray, alpha: float, weights: np.ndarray, W: np.ndarray) -> None:
-    # Shrinking S towards its diagonal as far as the penalty allows makes it definite even if S is singular.
-    keep = max(0.0, 1 - alpha * weights.min() ** 2)
-    for i in range(len(S)):
-        for j in range(len(S)):
-            W[i, j] = keep * S[i, j]
-        W[i, i] = 1
+def _inverse_error(precision: sparse.csr_array, W: np.ndarray) -> float:
+    # The sweeps make W optimal, but near a singular S the precision matrix can still be far from its inverse.
+    # One Newton step measures that, in the best explained columns, the hubs, and a spread of the others.
+    ranks = np.argsort(-precision.diagonal()), np.argsort(-np.diff(precision.indptr))
+    spread = np.linspace(0, len(W) - 1, _COLUMNS_CHECKED).astype(int)
+    columns = np.union1d(spread, [rank[:_COLUMNS_CHECKED] for rank in ranks])
+    residual = precision @ W[columns].T
+    residual[columns, np.arange(len(columns))] -= 1
+    return float(np.abs(W @ residual).max())
+
+
+def _next_overshoot(overshoot: float, rate: float, n_sweeps: int) -> float:
+    # Successive over-relaxation. At its best the error falls at a rate equal to the overshoot, so a slower
+    # rate asks for more, and a growing error for less.
+    if n_sweeps == 2:
+        return min(1.5 * rate, 0.4)
+    if rate > 1:
+        return overshoot / 2
+    return min(overshoot + 0.07, _MOST_OVERSHOOT) if rate > overshoot + 0.1 else overshoot
 
 
 @kernel
@@ -73,14 +117,13 @@ def _update_strip(
     alpha: float,
     weights: np.ndarray,
     slack: float,
+    overshoot: float,
     first: int,
-    counts: np.ndarray,
-    neighbors: np.ndarray,
-    coefficients: np.ndarray,
-    residuals: np.ndarray,
-) -> tuple[float, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    size = len(S)
-    last = first + len(counts)
+    regressions: _Regressions,
+    unexplained: np.ndarray,
+) -> tuple[float, _Regressions]:
+    counts, neighbors, coefficients = regressions
+    size, last = len(S), first + len(counts)
     new_counts = np.empty(len(counts), np.int64)
     new_neighbors, new_coefficients = np.empty(len(counts) * size, np.int64), np.empty(len(counts) * size)
     row, excess = np.empty(size, S.dtype), np.empty(size, S.dtype)
@@ -93,30 +136,31 @@ def _update_strip(
             active[k], beta[k] = neighbors[read + k], coefficients[read + k]
         read += n_active
         penalty = alpha * weights[node]
-        n_tried = 0
-        while True:
-            for k in range(n_active):
+        for additions_left in range(_MOST_ADDITIONS, -1, -1):
+            for k in range(n_active):  # These rows cannot wait for the mirroring.
                 for fresh in range(first, node):
                     W[active[k], fresh] = W[fresh, active[k]]
             n_active = _lasso(S[node], W, penalty, weights, slack, active[:n_active], beta)
             _combine_rows(W, active[:n_active], beta, row)
             n_added = _add_violators(S[node], row, penalty, weights, slack, node, active, n_active, excess)
-            n_tried += 1
-            if n_added == 0 or n_tried > 50:
+            if n_added == 0:
+                break
+            if additions_left == 0:
+                change = max(change, excess[active[n_active]])
                 break
             for k in range(n_active, n_active + n_added):
                 beta[k] = 0.0
             n_active += n_added
-        explained = 0.0
+        unexplained[node] = row[node] = 1
         for k in range(n_active):
-            explained += beta[k] * row[active[k]]
-        residuals[node] = 1 - explained
-        row[node] = 1
-        for fresh in range(first, node):
-            W[node, fresh] = W[fresh, node]
-        change = max(change, _replace(W[node], row))
+            other = active[k]
+            unexplained[node] -= beta[k] * row[other]
+            # A regression that ran out of passes must not pass for one that has settled.
+            bound = penalty * weights[other] * (1 if beta[k] > 0 else -1)
+            change = max(change, abs(S[node, other] - row[other] - bound))
+        change = max(change, _move(W[node], row, overshoot))
         for other in range(first, last):
-            W[other, node] = row[other]
+            W[other, node] = W[node, other]
         new_counts[node - first] = n_active
         written += n_active
     for other in range(size):
@@ -136,6 +180,7 @@ def _lasso(
     active: np.ndarray,
     beta: np.ndarray,
 ) -> int:
+    """Refit `beta` over the active nodes, move those left nonzero to the front, and count them."""
     n = len(active)
     gram, gradient, order = np.empty((n, n)), np.empty(n), np.empty(n, np.int64)
     for k in range(n):
@@ -149,6 +194,7 @@ def _lasso(
     for _ in range(_MOST_LASSO_PASSES):
         largest = 0.0
         for turn in range(n):
+            # A fixed order crawls when the nodes are all alike, so each pass shuffles it.
             state = (state * 1103515245 + 12345) & 0x7FFFFFFF
             pick = turn + ((state * (n - turn)) >> 31)
             k = order[pick]
@@ -175,6 +221,7 @@ def _combine_rows(W: np.ndarray, active: np.ndarray, beta: np.ndarray, row: np.n
     for i in range(len(row)):
         row[i] = 0
     real = W.dtype.type
+    # Four rows at a time keep the sum in registers.
     in_fours = len(active) - len(active) % 4
     for k in range(0, in_fours, 4):
         w0, w1, w2, w3 = W[active[k]], W[active[k + 1]], W[active[k + 2]], W[active[k + 3]]
@@ -199,6 +246,7 @@ def _add_violators(
     n_active: int,
     excess: np.ndarray,
 ) -> int:
+    """Append the nodes furthest beyond their penalty to `active`, worst first, and count them."""
     real = s.dtype.type
     limit, floor = real(penalty), real(slack)
     for i in range(len(s)):
@@ -228,9 +276,11 @@ def _add_violators(
 
 
 @kernel
-def _replace(old: np.ndarray, new: np.ndarray) -> float:
-    squares = old.dtype.type(0)
-    for i in range(len(old)):
-        squares += (new[i] - old[i]) ** 2
-        old[i] = new[i]
+def _move(row: np.ndarray, best: np.ndarray, overshoot: float) -> float:
+    """Move `row` to `best` and beyond; return how far apart they were."""
+    squares, stride = row.dtype.type(0), row.dtype.type(1 + overshoot)
+    for i in range(len(row)):
+        step = best[i] - row[i]
+        squares += step * step
+        row[i] += stride * step
     return np.sqrt(squares)

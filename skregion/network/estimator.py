@@ -150,7 +150,7 @@ class RegionNetwork(BaseEstimator):
         self.nodes_ = nodes.assign(degree=[degree for _, degree in self.graph_.degree])
         self.n_features_in_ = n_features
         if matrix.names is None:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = matrix.names.to_numpy(dtype=object)
         return self
@@ -165,12 +165,14 @@ class RegionNetwork(BaseEstimator):
                 stacklevel=3,
             )
         budget = memory_budget(self.max_memory)
-        blocks = correlations.blocks(alpha, budget)
+        blocks = correlations.blocks(alpha, budget, itemsize=8)
         halves = draw_halves(features.shape[1], self.n_subsamples, check_random_state(self.random_state))
         n_jobs = 1
         if blocks and halves:
             # A half has more chance correlations, and so larger blocks, than all samples have.
-            largest = max(map(len, blocks + half_correlations(features, halves[0]).blocks(alpha, budget)))
+            largest = max(
+                map(len, blocks + half_correlations(features, halves[0]).blocks(alpha, budget, itemsize=4))
+            )
             n_affordable = int(min(budget / block_bytes(largest, 4), len(halves)))
             n_jobs = min(effective_n_jobs(resolve_n_jobs(self.n_jobs)), n_affordable)
 
@@ -225,4 +227,6 @@ def _check_size(n_samples: int, n_features: int) -> None:
 
 def _known_values(table: pd.DataFrame) -> list[dict[str, Any]]:
     # GraphML has no missing value other than leaving the attribute out.
-    return [{key: value for key, value in row.items() if pd.notna(value)} for row in table.to_dict("records")]
+    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    keys = table.columns.tolist()
+    return [{key: value for key, value in zip(keys, row, strict=True) if value is not None} for row in rows]

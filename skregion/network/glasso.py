@@ -28,7 +28,7 @@ def graphical_lasso(
     alpha : float
         The penalty, above 0 and in the units of S.
     tol : float, default=1e-4
-        Stop when a sweep moves no row of the estimated correlation matrix further than this.
+        About the largest violation of the optimality conditions, on the scale of a correlation.
     max_iter : int, default=1000
         The most sweeps. Reaching it gives a ``ConvergenceWarning``.
     max_memory : float, optional
@@ -50,7 +50,11 @@ def graphical_lasso(
     covariance = _check_covariance(S)
     weights = 1 / np.sqrt(np.diag(covariance))
     blocks = find_blocks(
-        lambda rows: covariance[rows, : rows.stop], len(covariance), alpha, memory_budget(max_memory)
+        lambda rows: covariance[rows, : rows.stop],
+        len(covariance),
+        alpha,
+        memory_budget(max_memory),
+        itemsize=8,
     )
     solutions = []
     for nodes in blocks:

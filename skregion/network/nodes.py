@@ -46,9 +46,7 @@ def _refuse_transposed(matrix: Matrix) -> None:
 
 def _region_names(matrix: Matrix, regions: Regions) -> pd.Index:
     if not isinstance(regions, Regions):
-        raise TypeError(
-            f"regions must be a Regions, like a finder's regions_; got {type(regions).__name__}."
-        )
+        raise TypeError(f"regions must be a Regions, like a finder's regions_; got {type(regions).__name__}.")
     if matrix.names is not None:
         if len(unknown := matrix.names.difference(regions.names)):
             raise ValueError(

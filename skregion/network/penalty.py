@@ -8,7 +8,7 @@ from skregion.network.correlation import Correlations
 
 _CANDIDATES = 10
 _MOST_FEATURES_SURVEYED = 1024
-_HIGHEST_CROWDING = 0.9
+_SHARE_OF_CLOSEST = 0.8
 
 
 def paper_alpha(correlations: Correlations) -> float:
@@ -35,15 +35,17 @@ def _chance_level(n_features: int, n_samples: int) -> float:
 
 
 def _crowding_level(scores: np.ndarray) -> float:
-    # The median over features of the correlation with the tenth closest other feature.
+    # The median over features of the correlation with the tenth closest other feature. It stays clear of
+    # that with the closest, or large modules of equally alike features would get no edge at all.
     if len(scores) <= _CANDIDATES:
         return 0.0
     # Ordering by a value of their own makes the choice independent of the order of the columns.
     order = np.argsort(np.abs(scores).sum(axis=1), kind="stable")
     surveyed = scores[order[:: -(-len(order) // _MOST_FEATURES_SURVEYED)]]
-    place = -_CANDIDATES - 1
-    levels = [
-        np.partition(np.abs(surveyed[rows] @ scores.T), place)[:, place].copy()
-        for rows in row_tiles(len(surveyed))
-    ]
-    return min(round(float(np.median(np.concatenate(levels))), 3), _HIGHEST_CROWDING)
+    highest = np.concatenate([_highest(surveyed[rows] @ scores.T) for rows in row_tiles(len(surveyed))])
+    tenth, *_, closest, _itself = np.median(highest, axis=0)
+    return round(float(min(tenth, _SHARE_OF_CLOSEST * closest)), 3)
+
+
+def _highest(correlations: np.ndarray) -> np.ndarray:
+    return np.sort(np.partition(np.abs(correlations), -_CANDIDATES - 1)[:, -_CANDIDATES - 1 :])

@@ -6,11 +6,9 @@ from scipy import sparse
 from skregion.network.correlation import Correlations
 from skregion.network.glasso import assemble
 
-# A half is asked only which edges it has, and that settles long before their weights do.
-_SUPPORT_TOL = 0.02
-# Scores have a norm of at most 1, so on this grid float32 holds every sum of their products exactly, and
+# Scores have a norm of about 1, so on this grid float32 holds every sum of their products exactly, and
 # the correlations do not depend on the order in which a worker's BLAS adds.
-_GRID = np.float32(2**12)
+_GRID = np.float32(2**11)
 
 
 def draw_halves(n_samples: int, n_subsamples: int, rng: np.random.RandomState) -> list[np.ndarray]:
@@ -33,7 +31,7 @@ def select_edges(
     correlations = half_correlations(features, half)
     asked = np.zeros(len(features), bool)
     asked[edges] = True
-    blocks = [nodes for nodes in correlations.blocks(alpha, budget) if asked[nodes].any()]
-    solutions = [correlations.solve(nodes, alpha, _SUPPORT_TOL, max_iter) for nodes in blocks]
+    blocks = [nodes for nodes in correlations.blocks(alpha, budget, itemsize=4) if asked[nodes].any()]
+    solutions = [correlations.solve(nodes, alpha, None, max_iter) for nodes in blocks]
     precision = sparse.csr_array(assemble(blocks, solutions, len(features)))
     return precision[edges[0], edges[1]] != 0, all(solution.converged for solution in solutions)
