@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skregion.association.design import Design, Units
-from skregion.association.inference import Tests, calibrated_test, widen_to, z_test
+from skregion.association.inference import Tests, shuffled_p_value, widen_to, z_test
 from skregion.association.least_squares import Terms, fit_rows
 from skregion.association.partial_likelihood import Survival
 from skregion.association.scan import Chosen, Scan, check_matrix
@@ -126,7 +126,7 @@ class _CoxModel:
         )
         status[testable & np.isnan(se)] = Status.DIVERGED
         wald = z_test(status, effect, se)
-        tests = wald if self.inference == "paper" else widen_to(wald, calibrated_test(score).p_value)
+        tests = wald if self.inference == "paper" else widen_to(wald, shuffled_p_value(score))
         return n_samples, [tests]
 
 

@@ -11,6 +11,7 @@ from skregion.jit import kernel
 _COLLINEAR = 1e-14
 _CONSTANT = 1e-24
 _FULL_LEVERAGE = 1 - 1e-9
+_ON_A_SIDE = 1e-9
 
 
 class Terms(NamedTuple):
@@ -43,9 +44,14 @@ class Fit(NamedTuple):
     sandwich : ndarray
         The plain sandwich variance (HC0).
     robust_variance, robust_df : ndarray
-        The sandwich made unbiased (HC2), with Bell and McCaffrey's degrees of freedom.
-    term_skew, residual_skew : ndarray
-        Sums of cubes, once the tested term and the residuals are scaled to a sum of squares of 1.
+        The sandwich made unbiased (HC2), with the smaller of Bell and McCaffrey's df and Welch's.
+    term_cubes, term_fourths : ndarray
+        Sums of powers of the tested term, given the other terms and scaled to a sum of squares of 1.
+    value_cubes, value_fourths : ndarray
+        The same for the row of values.
+    skewness, kurtosis : ndarray
+        Of the residuals, averaged over the two sides of the tested term (the groups, if it has two), each
+        standardised alone. 0 and 3 if subjects have several units.
     """
 
     status: np.ndarray
@@ -56,8 +62,12 @@ class Fit(NamedTuple):
     sandwich: np.ndarray
     robust_variance: np.ndarray
     robust_df: np.ndarray
-    term_skew: np.ndarray
-    residual_skew: np.ndarray
+    term_cubes: np.ndarray
+    term_fourths: np.ndarray
+    value_cubes: np.ndarray
+    value_fourths: np.ndarray
+    skewness: np.ndarray
+    kurtosis: np.ndarray
 
 
 def fit_rows(values: np.ndarray, terms: Terms, weights: np.ndarray | None = None) -> Fit:
@@ -105,9 +115,9 @@ def _fit_rows(
     n_terms, n_units = columns.shape
     n_subjects, tested, response = len(offsets) - 1, n_terms - 1, n_terms
     basis, products = np.empty((n_terms + 1, n_units)), np.empty((n_terms, n_units))
-    roots, boosts = np.empty(n_units), np.empty(n_units)
+    roots, boosts, sides = np.empty(n_units), np.empty(n_units), np.empty((2, 3))
     is_whole, design_status = False, Status.OK.value
-    information = df = robust_df = term_skew = 0.0
+    information = df = design_df = term_cubes = term_fourths = 0.0
     for row in range(len(values)):
         n_missing = 0
         for unit in range(n_units):
@@ -121,9 +131,10 @@ def _fit_rows(
                 for unit in range(n_units):
                     roots[unit] *= np.sqrt(weights[row, unit])
             df, information = _orthonormalise(columns, roots, offsets, paired, basis)
-            robust_df = _leverage(basis, offsets, products, boosts)
-            term_skew = _cubes(basis, tested)
-            design_status = Status.GROUP_OF_ONE.value if np.isnan(robust_df) else Status.OK.value
+            design_df = _leverage(basis, offsets, products, boosts)
+            term_cubes, term_fourths = _powers(basis, tested)
+            _measure_sides(basis, tested, boosts, sides)
+            design_status = Status.GROUP_OF_ONE.value if np.isnan(design_df) else Status.OK.value
             design_status = Status.COLLINEAR.value if information == 0 else design_status
             design_status = Status.TOO_FEW_SAMPLES.value if df < 1 else design_status
 
@@ -133,10 +144,11 @@ def _fit_rows(
         rounding = _CONSTANT * _dot(basis, response, response)
         if paired:
             _centre_subjects(basis, response, roots, offsets)
-        explained = slope = 0.0
-        for term in range(n_terms):
-            slope = _remove(basis, response, term)
-            explained += slope * slope if term else 0.0
+        explained = 0.0
+        for term in range(tested):
+            explained += _remove(basis, response, term) ** 2 * (term > 0)
+        value_cubes, value_fourths = _powers(basis, response)
+        slope = _remove(basis, response, tested)
         residual = _dot(basis, response, response)
 
         for unit in range(n_units):
@@ -147,15 +159,25 @@ def _fit_rows(
         for subject in range(n_subjects):
             sandwich += products[0, subject] ** 2
             robust += products[0, subject] ** 2 * boosts[subject]
+        welch_share, skewness, kurtosis = 1.0, 0.0, 3.0
+        if n_subjects == n_units:
+            welch_share, skewness, kurtosis = _compare_sides(basis, tested, boosts, sides, robust, rounding)
 
         status = design_status
         if status == Status.OK.value and residual <= rounding:
             status = Status.PERFECT_FIT.value if slope * slope > rounding else Status.COLLINEAR.value
-            status = Status.CONSTANT.value if explained <= rounding else status
+            status = Status.CONSTANT.value if explained + slope * slope <= rounding else status
         out[0, row], out[1, row], out[2, row] = status, slope / np.sqrt(information), information
         out[3, row], out[4, row] = residual / df / information, df
-        out[5, row], out[6, row], out[7, row] = sandwich / information, robust / information, robust_df
-        out[8, row], out[9, row] = term_skew, _cubes(basis, response) / (residual * np.sqrt(residual))
+        out[5, row], out[6, row] = sandwich / information, robust / information
+        out[7, row] = max(design_df * min(welch_share, 1.0), 1.0)
+        out[8, row], out[9, row], out[10, row], out[11, row] = (
+            term_cubes,
+            term_fourths,
+            value_cubes,
+            value_fourths,
+        )
+        out[12, row], out[13, row] = skewness, kurtosis
 
 
 @kernel
@@ -192,7 +214,8 @@ def _leverage(basis: np.ndarray, offsets: np.ndarray, products: np.ndarray, boos
     """
     n_terms, n_units = products.shape
     n_subjects, tested = len(offsets) - 1, n_terms - 1
-    boosts[:] = 0.0
+    for unit in range(n_units):
+        boosts[unit] = 0.0
     for term in range(n_terms):
         for unit in range(n_units):
             products[term, unit] = basis[term, unit] * basis[tested, unit]
@@ -214,7 +237,48 @@ def _leverage(basis: np.ndarray, offsets: np.ndarray, products: np.ndarray, boos
             for subject in range(n_subjects):
                 total += boosts[subject] * products[term, subject] * products[other, subject]
             squares += total * total * (1 if other == term else 2)
-    return np.nan if n_alone else max(1 / squares, 1.0)
+    return np.nan if n_alone else 1 / squares
+
+
+@kernel
+def _measure_sides(basis: np.ndarray, tested: int, boosts: np.ndarray, sides: np.ndarray) -> None:
+    """Fill each side's number of units, its share of the variance, and its part in the robust one's noise."""
+    for side in range(2):
+        size = share = noise = 0.0
+        for unit in range(basis.shape[1]):
+            term = basis[tested, unit] * (1 - 2 * side)
+            square = term * term if term > _ON_A_SIDE else 0.0
+            size += 1.0 if term > _ON_A_SIDE else 0.0
+            share += square
+            noise += square * square * boosts[unit]
+        sides[side, 0], sides[side, 1], sides[side, 2] = size, share, noise
+
+
+@kernel
+def _compare_sides(
+    basis: np.ndarray, tested: int, boosts: np.ndarray, sides: np.ndarray, robust: float, rounding: float
+) -> tuple[float, float, float]:
+    """Return Welch's df as a share of the design's, and the residuals' skewness and kurtosis."""
+    noise = skewness = kurtosis = 0.0
+    for side in range(2):
+        variance = squares = cubes = fourths = 0.0
+        for unit in range(basis.shape[1]):
+            term = basis[tested, unit] * (1 - 2 * side)
+            residual = basis[tested + 1, unit] * (1.0 if term > _ON_A_SIDE else 0.0)
+            square = residual * residual
+            variance += term * term * square * boosts[unit]
+            squares += square
+            cubes += square * residual
+            fourths += square * square
+        size = sides[side, 0]
+        noise += sides[side, 2] * (variance / (robust * sides[side, 1])) ** 2
+        if squares > rounding:
+            skewness += size * cubes / squares * np.sqrt(size / squares)
+            kurtosis += size * size * fourths / squares**2
+        else:
+            kurtosis += size * 3
+    size = sides[0, 0] + sides[1, 0]
+    return (sides[0, 2] + sides[1, 2]) / noise if noise > 0 else 1.0, skewness / size, kurtosis / size
 
 
 @kernel
@@ -258,8 +322,11 @@ def _dot(basis: np.ndarray, first: int, second: int) -> float:
 
 
 @kernel
-def _cubes(basis: np.ndarray, row: int) -> float:
-    total = 0.0
+def _powers(basis: np.ndarray, row: int) -> tuple[float, float]:
+    squares = cubes = fourths = 0.0
     for unit in range(basis.shape[1]):
-        total += basis[row, unit] ** 3
-    return total
+        square = basis[row, unit] * basis[row, unit]
+        squares += square
+        cubes += square * basis[row, unit]
+        fourths += square * square
+    return cubes / (squares * np.sqrt(squares)), fourths / (squares * squares)
