@@ -43,7 +43,7 @@ def read_bed(path: PathLike) -> Regions:
         is_region = (start >= 0) & (start < end) & (start == np.floor(start)) & (end == np.floor(end))
         for wrong in np.flatnonzero(~is_region)[:1]:
             raise ValueError(
-                f"line {line_numbers[wrong]:,} starts with {rows[wrong]}. A BED line needs a chromosome, a start "
-                "counted from 0, and a larger end, as whole numbers. Correct it, or put # in front."
+                f"line {line_numbers[wrong]:,} starts with {rows[wrong]}. A BED line needs a chromosome, "
+                "a start counted from 0, and a larger end, as whole numbers. Correct or remove it."
             )
         return Regions.from_bed_coordinates(chrom.to_pandas(), start, end)

@@ -10,6 +10,7 @@ MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "#
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_SUMMARY = re.compile(r"((grand )?total|sum|mean|average):?", re.IGNORECASE)
 
 
 def is_number(cell: str) -> bool:
@@ -18,6 +19,11 @@ def is_number(cell: str) -> bool:
 
 def observed(cells: Iterable[str]) -> list[str]:
     return [cell for cell in cells if cell not in MISSING]
+
+
+def refuse_summary_row(last_id: str) -> None:
+    if _SUMMARY.fullmatch(last_id):
+        raise ValueError(f"the last row, {last_id!r}, is a summary of the others. Remove it.")
 
 
 def uses_decimal_comma(cells: Iterable[str], separator: str) -> bool:

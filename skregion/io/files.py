@@ -34,7 +34,7 @@ def reading(path: PathLike) -> Iterator[Path]:
         yield file
     except UnicodeError as error:
         raise ValueError(f"{file}: the text is damaged or mixes encodings. Save it as UTF-8.") from error
-    except (ValueError, csv.Error) as error:
+    except (ValueError, csv.Error, clevercsv.Error) as error:
         raise ValueError(f"{file}: {error}") from None
 
 

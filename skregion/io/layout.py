@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skregion.io.cells import is_number, observed
 from skregion.io.files import find_separator, split_cells, utf8_blocks
-from skregion.io.names import is_id_name, is_known_name
+from skregion.io.names import CHROM, find_columns, is_id_name, is_known_name
 
 _HEAD_LINES = 100
 _DIALECT_LINES = 12
@@ -17,7 +17,7 @@ _BLOCK_BYTES = 2**18
 _HAS_SECTIONS = re.compile(r'"?(!series_|!sample_|\[head|\[data\]|\[assay\]|illumina, ?inc)', re.IGNORECASE)
 _OPENS_TABLE = re.compile(r'"?(!series_matrix_table_begin|\[(assay|data|sample methylation profile)\])', re.I)
 _BLANK = re.compile(r'[\s,;"]*')
-_COMMENT = re.compile(r"#[#\s]|sep=.\s*$|```")
+COMMENT = re.compile(r"#[#\s]|sep=.\s*$|```")
 _ILLUMINA_ID = re.compile(r"\bcg\d{8}")
 
 
@@ -40,7 +40,7 @@ def find_layout(file: Path) -> Layout:
     """Read just enough of a text file to know its separator, its header and its first rows."""
     lines = _lines(file)
     preamble, section, head = _skip_preamble(lines)
-    head = ["\n" if _COMMENT.match(line) else line for line in head]
+    head = ["\n" if COMMENT.match(line) else line for line in head]
     filled = [line for line in head if not _BLANK.fullmatch(line)]
     if not filled:
         raise ValueError("the file is empty, or holds no table. Export or download it again.")
@@ -74,7 +74,7 @@ def _lines(file: Path) -> Iterator[str]:
 
 
 def _skip_preamble(lines: Iterator[str]) -> tuple[list[str], str, list[str]]:
-    """Return the lines up to the one that opens the table, that line's marker, and the table's first lines."""
+    """Return the lines above the table, the marker that opens it, and its first lines."""
     preamble: list[str] = []
     has_sections = False
     for line in lines:
@@ -83,7 +83,7 @@ def _skip_preamble(lines: Iterator[str]) -> tuple[list[str], str, list[str]]:
             end = next((at for at, line in enumerate(head) if closes_table(line)), None)
             return [*preamble, line], opening[1].lower(), head[:end]
         has_sections = has_sections or bool(_HAS_SECTIONS.match(line))
-        if not (has_sections or _BLANK.fullmatch(line) or _COMMENT.match(line)):
+        if not (has_sections or _BLANK.fullmatch(line) or COMMENT.match(line)):
             return preamble, "", [line, *islice(lines, _HEAD_LINES)]
         preamble.append(line)
     if has_sections:
@@ -95,22 +95,19 @@ def _skip_preamble(lines: Iterator[str]) -> tuple[list[str], str, list[str]]:
 
 
 def _header_row(rows: list[list[str]], width: int) -> int:
-    """Return the first row that is too full to be a title or a note such as "Exported on, Monday"."""
+    """Return the row of column names, passing over titles and notes such as "Exported on, Monday"."""
     n_filled = [sum(map(bool, row)) for row in rows]
     fullest = max(n_filled)
-    for at, row in enumerate(rows[:-1]):
-        if not n_filled[at]:
-            continue
-        after = rows[at + 1]
-        leaves_ids_unnamed = (not row[0] or not row[-1] or len(row) == width - 1) and len(after) == width
-        if n_filled[at] == fullest or n_filled[at] > max(2, fullest // 2):
+    first_full = n_filled.index(fullest)
+    for at, row in enumerate(rows[: first_full + 1]):
+        if (at == first_full and is_id_name(row[0])) or (n_filled[at] > 1 and find_columns(row, CHROM)):
             return at
-        if n_filled[at] == fullest - 1 and leaves_ids_unnamed:
-            following = next((row for row in rows[at + 1 :] if any(row)), [""])
-            is_note = (bool(row[0]) and not any(after)) or is_id_name(following[0])
-            if any(map(is_known_name, row[1:])) or not is_note:
-                return at
-    return len(rows) - 1
+    for at, row in enumerate(rows[:first_full]):
+        # A header that leaves the ids unnamed is as short as a note, if the table is narrow.
+        lacks_one_name = n_filled[at] == fullest - 1 > 0 and (not row[0] or len(rows[at + 1]) == width)
+        if lacks_one_name or n_filled[at] > max(2, fullest // 2):
+            return at
+    return first_full
 
 
 def _column_names(header: list[str], below: list[list[str]], ragged: bool) -> list[str]:

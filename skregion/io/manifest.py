@@ -51,8 +51,8 @@ def _read_file(path: PathLike) -> pd.DataFrame:
         columns = ProbeColumns.find(open_table(file))
         if columns.position is None:
             raise ValueError(
-                "a manifest needs a chromosome column (chrom, CHR, CpG_chrm) and a position column (position, "
-                f"MAPINFO, CpG_beg), but its columns are {columns.table.names[:12]}. Rename them."
+                "a manifest needs a chromosome column (chrom, CHR, CpG_chrm) and a position column "
+                f"(position, MAPINFO, CpG_beg), but its columns are {columns.table.names[:12]}. Rename them."
             )
         texts, positions = zip(*columns.table.read(columns.text, [columns.position]), strict=True)
         return columns.to_manifest(pl.concat(texts), np.concatenate(positions)[:, 0], file)

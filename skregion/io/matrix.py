@@ -23,7 +23,6 @@ _NOT_A_MEASUREMENT = re.compile(
     re.IGNORECASE,
 )
 _SPELLS_COORDINATE = r"(?i)^(chr[\w.]+[:_]|[\w.]+:)\d+(-\d+)?$"
-_SUMMARY_ROW = r"(?i)^((grand )?total|sum|mean|average):?$"
 # No beta, percentage, log ratio or copy number is larger.
 _LARGEST_MEASUREMENT = 100
 
@@ -95,8 +94,8 @@ def _sample_columns(columns: ProbeColumns, file: Path) -> dict[str, int]:
     ]
     if not chosen:
         raise ValueError(
-            f"no column holds a sample's values; the columns are {names[:8]}. Give a table of betas, M-values "
-            "or log ratios with a row for each probe and a column for each sample."
+            f"no column holds a sample's values; the columns are {names[:8]}. Give a table of betas, "
+            "M-values or log ratios with a row for each probe and a column for each sample."
         )
     if left_out := [names[at] for at in sorted(set(named) - set(chosen))]:
         warnings.warn(
@@ -130,10 +129,12 @@ def _read_rows(columns: ProbeColumns, samples: list[int]) -> tuple[pl.DataFrame,
     numbers = samples if columns.position is None else [*samples, columns.position]
     for rows in columns.table.read(columns.text, numbers):
         end = n_rows + len(rows.numbers)
-        if n_rows == 0:
-            values = np.empty((end, len(samples)), rows.numbers.dtype)
+        if n_rows == 0:  # Spare rows cost no memory until they are written.
+            values = np.empty(
+                (max(end, columns.table.likely_rows * 5 // 4), len(samples)), rows.numbers.dtype
+            )
         elif end > len(values):
-            # The length of a compressed file is unknown. Growing in place never holds the matrix twice.
+            # Growing in place, unlike joining the parts, does not hold the matrix twice.
             values.resize((end + end // 16, len(samples)), refcheck=False)
         values[n_rows:end] = rows.numbers[:, : len(samples)]
         texts.append(rows.text)
@@ -144,13 +145,11 @@ def _read_rows(columns: ProbeColumns, samples: list[int]) -> tuple[pl.DataFrame,
 
 
 def _checked_ids(ids: pl.Series) -> pl.Series:
-    if re.match(_SUMMARY_ROW, ids[-1]):
-        raise ValueError(f"the last row, {ids[-1]!r}, is a summary and not a probe. Remove it.")
     if ids.n_unique() < len(ids):
         repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
         raise ValueError(
-            f"{len(repeated):,} probe ids are repeated, such as {repeated[:3].to_list()}. Keep one row of each, "
-            "or give duplicates ids of their own."
+            f"{len(repeated):,} probe ids are repeated, such as {repeated[:3].to_list()}. Keep one row of "
+            "each, or give duplicates ids of their own."
         )
     return ids
 

@@ -30,6 +30,7 @@ class ParquetTable:
         first = next(self._batches(_HEAD_ROWS), None)
         if first is None:
             raise ValueError("the table has no rows. Export it again.")
+        self.likely_rows = pq.read_metadata(file).num_rows
         # pandas stores an index without a name under this one.
         self.names = ["" if name == "__index_level_0__" else name for name in first.schema.names]
         self.head = [
@@ -41,9 +42,11 @@ class ParquetTable:
         for batch in self._batches(max(_HEAD_ROWS, _BATCH_CELLS // len(self.names))):
             frame = pl.DataFrame(pa.table({str(at): batch.column(at) for at in wanted}))
             is_single = all(pa.types.is_float32(batch.column(at).type) for at in numbers)
-            types = {str(at): pl.Float32 if is_single else pl.Float64 for at in numbers}
+            floats = (
+                pl.col(*map(str, numbers)).cast(pl.Float32 if is_single else pl.Float64) if numbers else []
+            )
             try:
-                frame = frame.cast(types | {str(at): pl.String for at in text})
+                frame = frame.with_columns(floats).cast({str(at): pl.String for at in text})
             except pl.exceptions.PolarsError as error:
                 raise ValueError("a column of numbers also holds text. Store it as floats.") from error
             yield split_rows(frame, text, numbers)

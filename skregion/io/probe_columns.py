@@ -11,11 +11,12 @@ import polars as pl
 
 from skregion.genome import ProbeTable
 from skregion.io import names
-from skregion.io.cells import is_number, observed
+from skregion.io.cells import is_number, observed, refuse_summary_row
 from skregion.io.table import Table
 
 # The longest human chromosome has 249,250 kb.
 _LONGEST_IN_KB = 250_000
+_CHROMOSOME = r"^((?i)chr[a-z]* )?[A-Za-z0-9_.*|:-]+$"
 _BUILDS = {"36": "hg18", "37": "hg19", "38": "hg38", "grch37": "hg19", "grch38": "hg38"}
 _BLANK_IS_OPEN_SEA = ("relationtoucsccpgisland", "cgiposition")
 
@@ -45,8 +46,8 @@ class ProbeColumns:
         ids = _id_column(table, best(names.PROBE_ID), taken={chrom, position, *annotations.values()})
         if ids is None and position is None:
             raise ValueError(
-                f"no column holds probe ids, or chromosomes and positions; the columns are {table.names[:8]}. "
-                "Put the ids in a first column named probe_id."
+                "no column holds probe ids, or chromosomes and positions; the columns are "
+                f"{table.names[:8]}. Put the ids in a first column named probe_id."
             )
         return cls(table, ids, None if position is None else chrom, position, annotations)
 
@@ -62,17 +63,23 @@ class ProbeColumns:
                 f"row {ids.is_null().arg_true()[0] + 1:,} below the header has no probe id. Give it one, or "
                 "remove the row."
             )
+        refuse_summary_row(ids[-1])
         return ids
 
     def to_manifest(self, text: pl.DataFrame, position: np.ndarray, file: Path) -> pd.DataFrame:
         """Return ``chrom``, ``position`` and the annotations, indexed by probe id."""
-        assert self.position is not None
+        assert self.chrom is not None and self.position is not None
         name = names.plain(self.table.names[self.position])
         if name in names.UNITS:
             position = np.round(position * names.UNITS[name])
         if name in names.ZERO_BASED:
             position = np.where(position >= 0, position + 1, position)
-        probes = ProbeTable(text[str(self.chrom)].to_pandas(), position)
+        chrom = text[str(self.chrom)]
+        for wrong in chrom.filter(~chrom.str.contains(_CHROMOSOME)).head(1):
+            raise ValueError(
+                f"{wrong!r} in column {self.table.names[self.chrom]!r} is no chromosome. Correct it."
+            )
+        probes = ProbeTable(chrom.to_pandas(), position)
         manifest = probes.to_frame()
         if self.ids is None:
             ids = pl.Series(probes.chrom.tolist(), dtype=pl.String).fill_null("*") + ":"
@@ -91,8 +98,9 @@ class ProbeColumns:
                 manifest.attrs["build"] = _BUILDS.get(build.lower(), build)
         if name not in names.UNITS and _looks_like_kilobases(probes):
             warnings.warn(
-                f"{file}: no position is above {probes.position.max():,}, so they may be in kb. They are read "
-                f"as base pairs; if they are kb, rename column {self.table.names[self.position]!r} to position_kb.",
+                f"{file}: no position is above {probes.position.max():,}, so they may be in kb. They are "
+                "read as base pairs; if they are kb, rename column "
+                f"{self.table.names[self.position]!r} to position_kb.",
                 stacklevel=3,
             )
         return manifest

@@ -5,11 +5,12 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 import polars as pl
 
-from skregion.io.cells import MISSING, is_number, observed, to_numbers, uses_decimal_comma
+from skregion.io.cells import MISSING, is_number, observed, refuse_summary_row, to_numbers, uses_decimal_comma
 from skregion.io.files import PathLike, reading
 from skregion.io.geo import read_characteristics
 from skregion.io.names import SAMPLE_ID, find_columns
@@ -123,16 +124,17 @@ def _best_match(candidates: dict[str, list[str]], wanted: set[str]) -> str:
 
 
 def _check_ids(name: str, ids: list[str], allow_blank: bool) -> None:
+    refuse_summary_row(ids[-1])
     column = f"column {name!r}" if name else "the unnamed column"
     if "" in ids and not (allow_blank and any(ids)):
         raise ValueError(
-            f"row {ids.index('') + 1:,} below the header has no sample id in {column}. Give it one, or remove "
-            "the row."
+            f"row {ids.index('') + 1:,} below the header has no sample id in {column}. Give it one, or "
+            "remove the row."
         )
     if repeated := [sample for sample, count in Counter(ids).items() if sample and count > 1]:
         raise ValueError(
-            f"sample ids are repeated in {column}: {repeated[:5]}. Keep one row of each, or put unique ids in "
-            "a column named sample_id."
+            f"sample ids are repeated in {column}: {repeated[:5]}. Keep one row of each, or put unique ids "
+            "in a column named sample_id."
         )
 
 
@@ -146,6 +148,7 @@ def _typed(name: str, cells: list[str], separator: str, file: Path) -> pd.Series
             "that cell or write NA.",
             stacklevel=3,
         )
+    _warn_of_spellings(name, words, file)
     if words or any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in given):
         return _as_text(cells)
     try:
@@ -154,6 +157,19 @@ def _typed(name: str, cells: list[str], separator: str, file: Path) -> pd.Series
         warnings.warn(f"{file}: column {name!r} is read as text, because {error}", stacklevel=3)
         return _as_text(cells)
     return numbers.astype("int64") if all(re.fullmatch(r"[-+]?\d{1,15}", cell) for cell in cells) else numbers
+
+
+def _warn_of_spellings(name: str, words: list[str], file: Path) -> None:
+    """Levels are not merged, because genotypes such as Aa and aa do differ by case alone."""
+    first_spelling: dict[str, str] = {}
+    for word in words:
+        if (first := first_spelling.setdefault(normalize("NFKC", word).casefold().rstrip("."), word)) != word:
+            warnings.warn(
+                f"{file}: column {name!r} has both {first!r} and {word!r}, which count as two levels. If "
+                "they are one, spell them alike.",
+                stacklevel=4,
+            )
+            return
 
 
 def _as_text(cells: list[str]) -> pd.Series:

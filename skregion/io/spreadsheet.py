@@ -66,10 +66,10 @@ def _to_polars(column: pd.Series, compact: bool) -> pl.Series:
         return pl.Series(
             column.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan), nan_to_null=True
         )
-    return pl.from_pandas(column) if pd.api.types.is_numeric_dtype(column) else _as_text(column)
+    return pl.Series(column) if pd.api.types.is_numeric_dtype(column) else _as_text(column)
 
 
 def _as_text(column: pd.Series) -> pl.Series:
-    text = pl.from_pandas(column.astype("string[pyarrow]")).replace("", None)
+    text = pl.Series(column.astype("string[pyarrow]")).replace("", None)
     is_formula = text.str.contains(_STARTS_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
     return ("'" + text).zip_with(is_formula.fill_null(False), text)

@@ -17,6 +17,7 @@ class Rows(NamedTuple):
 class Table(Protocol):
     names: list[str]
     head: list[list[str]]  # The first cells of each column, as text.
+    likely_rows: int  # A guess, too low for a compressed file.
 
     def read(self, text: Sequence[int], numbers: Sequence[int]) -> Iterator[Rows]:
         """Yield the chosen columns of all rows, in order. Missing cells are null or NaN."""

@@ -12,7 +12,7 @@ import polars as pl
 
 from skregion.io.cells import MISSING, to_numbers, uses_decimal_comma
 from skregion.io.files import split_cells, utf8_blocks
-from skregion.io.layout import closes_table, find_layout
+from skregion.io.layout import COMMENT, closes_table, find_layout
 from skregion.io.table import Rows, split_rows
 
 BLOCK_BYTES = 2**22
@@ -30,10 +30,16 @@ class TextTable:
         self.layout = find_layout(file)
         self.names = self.layout.names
         self.head = [[row[at] for row in self.layout.first_rows] for at in range(len(self.names))]
+        row_bytes = [sum(map(len, row)) + len(row) for row in self.layout.first_rows]
+        self.likely_rows = file.stat().st_size * len(row_bytes) // max(1, sum(row_bytes))
+        # Looking for every spelling in every cell takes a quarter longer, so only those met so far count.
+        self._missing_met = frozenset(["NA"])
 
     def read(self, text: Sequence[int], numbers: Sequence[int]) -> Iterator[Rows]:
         some_numbers = (cell for at in numbers[:200] for cell in self.head[at])
         decimal_comma = uses_decimal_comma(some_numbers, self.layout.separator)
+
+        self._missing_met |= {cell for at in numbers for cell in self.head[at]} & set(MISSING)
 
         def parse(block: bytes) -> tuple[int, Rows]:
             n_lines, frame = self._parse_regular(block, text, numbers, decimal_comma)
@@ -100,13 +106,13 @@ class TextTable:
                 separator=separator,
                 schema=schema,
                 columns=wanted if 2 * len(wanted) < width else None,
-                null_values=list(MISSING),
+                null_values=sorted(self._missing_met),
                 decimal_comma=decimal_comma,
             )
-            labels = [frame[str(at)] for at in text]
+            labels = [frame[str(at)].replace(MISSING, None) for at in text]
             is_padded = any((column.str.strip_chars() != column).any() for column in labels)
             if frame.height == n_lines and not is_padded and not labels[0].null_count():
-                return n_lines, frame
+                return n_lines, frame.with_columns(labels)
         return n_lines, None
 
     def _parse_untidy(
@@ -121,6 +127,7 @@ class TextTable:
         for at in numbers:
             written = pl.Series(str(at), [row[at] for _, row in rows], pl.String)
             columns.append(to_numbers(written, decimal_comma))
+            self._missing_met |= set(written.filter(columns[-1].is_null()).unique()) & set(MISSING)
             for wrong in (columns[-1].is_null() & ~written.is_in(MISSING)).arg_true().head(1):
                 raise _BadRow(
                     rows[wrong][0],
@@ -132,7 +139,7 @@ class TextTable:
     def _checked_rows(self, block: bytes) -> Iterator[tuple[int, list[str]]]:
         width = len(self.names)
         for line, row in split_cells(block.decode(), self.layout.separator):
-            if not any(row):
+            if not any(row) or COMMENT.match(row[0]):
                 continue
             if self.layout.section == "[assay]":  # Illumina may leave out the empty cells that end a row.
                 row += [""] * (width - len(row))
@@ -160,7 +167,7 @@ def _end_of_table(block: bytes) -> int | None:
 def _map_ahead(
     parse: Callable[[bytes], tuple[int, Rows]], blocks: Iterator[bytes]
 ) -> Iterator[tuple[int, Rows]]:
-    """Parse on threads, in order. Unlike joblib, this stops reading while results wait, so memory is bounded."""
+    """Parse on threads, in order. Unlike joblib, stop reading while results wait, to bound memory."""
     n_threads = min(pl.thread_pool_size(), _MOST_THREADS)
     pending: deque[Future[tuple[int, Rows]]] = deque()
     with ThreadPoolExecutor(n_threads) as pool:
