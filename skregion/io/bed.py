@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from skregion.genome import Regions
-from skregion.io.files import PathLike, find_separator, reading, split_cells, utf8_blocks
+from skregion.io.files import PathLike, find_separator, reading, utf8_blocks
 from skregion.io.names import CHROM, plain
 
 _NO_REGION = re.compile(r'\s*(#|(track|browser)(\s|$))|[\s,;"]*$')
@@ -32,10 +32,10 @@ def read_bed(path: PathLike) -> Regions:
         kept = {number: line for number, raw in lines if not _NO_REGION.match(line := raw.decode())}
         if not kept:
             return Regions([], [], [])
-        line_numbers, text = list(kept), "\n".join(kept.values())
+        line_numbers, first_lines = list(kept), list(kept.values())[:12]
         # BED's own separator is the tab, and its later columns may hold commas and spaces.
-        separator = "\t" if "\t" in text else find_separator(list(kept.values())[:12])
-        rows = [[*row, "", ""][:3] for _, row in split_cells(text, separator)]
+        separator = "\t" if "\t" in first_lines[-1] else find_separator(first_lines)
+        rows = [_first_cells(line, separator) for line in kept.values()]
         if plain(rows[0][0]) in CHROM and not rows[0][1].isdigit():
             del rows[0], line_numbers[0]
         chrom, *bounds = (pl.Series([row[at] for row in rows], dtype=pl.String) for at in range(3))
@@ -47,3 +47,8 @@ def read_bed(path: PathLike) -> Regions:
                 "a start counted from 0, and a larger end, as whole numbers. Correct or remove it."
             )
         return Regions.from_bed_coordinates(chrom.to_pandas(), start, end)
+
+
+def _first_cells(line: str, separator: str) -> list[str]:
+    cells = line.split(separator.strip(" ") or None, 3)
+    return [cell.strip(' "') for cell in [*cells, "", ""][:3]]

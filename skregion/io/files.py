@@ -79,9 +79,14 @@ def find_separator(lines: Sequence[str]) -> str:
     return str(dialect.delimiter)
 
 
-def split_cells(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row's number of lines so far, and its cells without surrounding spaces."""
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def split_cells(text: str, separator: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number of each row's last line, and its cells without surrounding spaces.
+
+    With `strict`, a stray quote raises `csv.Error` rather than swallow the rows that follow it.
+    """
+    rows = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+    )
     for row in rows:
         yield rows.line_num, [cell.strip() for cell in row]
 

@@ -65,7 +65,7 @@ def read_matrix_and_probes(path: PathLike) -> tuple[pd.DataFrame, pd.DataFrame |
         samples = _sample_columns(columns, file)
         text, position, values = _read_rows(columns, list(samples.values()))
         if columns.position is None:
-            ids = as_index(_checked_ids(columns.read_ids(text)))
+            ids = _refuse_repeats(as_index(columns.read_ids(text)))
             is_spelled = all(text[:n_rows, 0].str.contains(_SPELLS_COORDINATE).all() for n_rows in (1, None))
             probes = ProbeTable.from_names(ids).to_frame() if is_spelled else None
         else:
@@ -144,9 +144,9 @@ def _read_rows(columns: ProbeColumns, samples: list[int]) -> tuple[pl.DataFrame,
     return pl.concat(texts), np.concatenate(positions), values
 
 
-def _checked_ids(ids: pl.Series) -> pl.Series:
-    if ids.n_unique() < len(ids):
-        repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
+def _refuse_repeats(ids: pd.Index) -> pd.Index:
+    if not ids.is_unique:
+        repeated = ids[ids.duplicated()].unique()
         raise ValueError(
             f"{len(repeated):,} probe ids are repeated, such as {repeated[:3].to_list()}. Keep one row of "
             "each, or give duplicates ids of their own."

@@ -38,15 +38,15 @@ class ParquetTable:
         ]
 
     def read(self, text: Sequence[int], numbers: Sequence[int]) -> Iterator[Rows]:
-        wanted = [*text, *numbers]
+        wanted, numeric = [*text, *numbers], set(numbers)
         for batch in self._batches(max(_HEAD_ROWS, _BATCH_CELLS // len(self.names))):
             frame = pl.DataFrame(pa.table({str(at): batch.column(at) for at in wanted}))
             is_single = all(pa.types.is_float32(batch.column(at).type) for at in numbers)
-            floats = (
-                pl.col(*map(str, numbers)).cast(pl.Float32 if is_single else pl.Float64) if numbers else []
-            )
+            floats = pl.Float32 if is_single else pl.Float64
             try:
-                frame = frame.with_columns(floats).cast({str(at): pl.String for at in text})
+                frame = frame.with_columns(
+                    pl.col(str(at)).cast(floats if at in numeric else pl.String) for at in wanted
+                )
             except pl.exceptions.PolarsError as error:
                 raise ValueError("a column of numbers also holds text. Store it as floats.") from error
             yield split_rows(frame, text, numbers)

@@ -39,7 +39,8 @@ class ProbeColumns:
 
         chrom, position = best(names.CHROM), None
         if chrom is not None:
-            position = next(iter(names.find_columns(table.names, names.POSITION)), None)
+            found = names.find_columns(table.names, names.POSITION)
+            position = min(found, key=lambda at: holds_fractions(table.head[at]), default=None)
         annotations = {
             name: at for name, wanted in names.ANNOTATIONS.items() if (at := best(wanted)) is not None
         }

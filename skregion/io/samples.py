@@ -87,7 +87,7 @@ def _id_candidates(columns: dict[str, list[str]]) -> dict[str, list[str]]:
         [names[at] for at in find_columns(names, wanted) if any(columns[names[at]])]
         for wanted in (SAMPLE_ID, _ACCESSION, _CHIP, _PLACE_ON_CHIP)
     )
-    has_row_names = "" in columns and not all(map(str.isdigit, columns[""]))
+    has_row_names = "" in columns and not all(re.fullmatch(r"0|[1-9]\d*", cell) for cell in columns[""])
     candidates = {name: columns[name] for name in [*[""] * has_row_names, *named]}
     if chip and place:  # IDAT files are named so, and GEO puts its accession in front.
         for parts in [(chip[0], place[0]), *((name, chip[0], place[0]) for name in accession)]:

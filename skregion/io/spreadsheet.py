@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import polars as pl
-from xopen import xopen
 
 from skregion.io.files import PathLike
 
@@ -26,7 +25,6 @@ def write_table(frame: pd.DataFrame, path: PathLike, *, compact: bool = False) -
     frame : DataFrame
         Its index comes first, unless that is just unnamed row numbers.
     path : str or path
-        A name that ends in ``.gz`` is compressed.
     compact : bool, default=False
         Round floats to float32, about 7 digits, which halves the file. Not for p-values, which would
         become 0 below 1e-45.
@@ -50,7 +48,7 @@ def write_table(frame: pd.DataFrame, path: PathLike, *, compact: bool = False) -
     step = max(1, _BATCH_CELLS // max(1, len(names)))
     with TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder, target.name)
-        with xopen(draft, "wb", threads=0) as stream:
+        with draft.open("wb") as stream:
             header.write_csv(stream, include_header=False, separator="\t")
             for start in range(0, len(frame), step):
                 parts = (part.iloc[start : start + step] for part in (labels, frame))

@@ -1,5 +1,6 @@
 """A table in a text file, parsed a few megabytes at a time."""
 
+import csv
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -136,9 +137,19 @@ class TextTable:
                 )
         return pl.DataFrame(columns)
 
+    def _split(self, block: bytes) -> Iterator[tuple[int, list[str]]]:
+        line = 0
+        try:
+            for line, row in split_cells(block.decode(), self.layout.separator, strict=True):
+                yield line, row
+        except csv.Error:
+            raise _BadRow(
+                line + 1, 'has a quote (") that does not enclose a whole cell. Correct it.'
+            ) from None
+
     def _checked_rows(self, block: bytes) -> Iterator[tuple[int, list[str]]]:
         width = len(self.names)
-        for line, row in split_cells(block.decode(), self.layout.separator):
+        for line, row in self._split(block):
             if not any(row) or COMMENT.match(row[0]):
                 continue
             if self.layout.section == "[assay]":  # Illumina may leave out the empty cells that end a row.

@@ -1,0 +1,65 @@
+import gzip
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skregion import Regions
+from skregion.io import read_bed
+
+BED = "chr2\t0\t80\nchr1\t99\t250\n"
+
+
+def test_regions_saved_by_version_0_1_still_open():
+    """Users keep such files to reuse on new cohorts. Never edit this one."""
+    assert read_bed(Path(__file__).with_name("regions_0.1.bed")).names.tolist() == [
+        "chr1:100-250",
+        "chr2:1-1",
+        "chr17:48712-48990",
+        "chrX:5000000000-5000000100",
+    ]
+
+
+@given(
+    st.sets(st.tuples(st.sampled_from(["1", "10", "X", "chrUn_gl000220", "track1"]), st.integers(0, 2**30)))
+)
+def test_written_regions_read_back_identical(tmp_path_factory, slots):
+    starts = [10 * slot + 1 for _, slot in slots]
+    regions = Regions([chrom for chrom, _ in slots], starts, [start + start // 10 % 10 for start in starts])
+    regions.to_bed(path := tmp_path_factory.mktemp("io") / "regions.bed")
+    assert read_bed(path) == regions
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'browser position chr1:1-9\ntrack name="a b"\n# note\n\n' + BED,
+        "chrom\tstart\tend\n" + BED,
+        BED.replace("\t", " "),
+        BED.replace("\t", ";").replace("chr", ""),
+        BED.replace("\n", '\t"a, b\t0\t+\r\n'),
+        BED.encode("utf-16"),
+        gzip.compress(BED.encode()),
+    ],
+)
+def test_ordinary_files(write, content):
+    assert read_bed(write(content, "a.bed")).names.tolist() == ["chr1:100-250", "chr2:1-80"]
+
+
+@pytest.mark.parametrize("content", ["", "track name=none\n", gzip.compress(b"")])
+def test_no_regions(write, content):
+    assert len(read_bed(write(content, "a.bed"))) == 0
+
+
+@pytest.mark.parametrize(
+    "line", ["chr3\t5", "chr3\t9\t9", "chr3\t-1\t9", "chr3\t1,200\t1,500", "chr3\t1.5\t9"]
+)
+def test_a_bad_line_is_named(write, line):
+    with pytest.raises(ValueError, match=r"a\.bed: line 4 "):
+        read_bed(write(f"# note\n{BED}{line}\n", "a.bed"))
+
+
+def test_overlaps_are_refused(write):
+    with pytest.raises(ValueError, match=r"a\.bed: .*overlaps"):
+        read_bed(write(BED + "chr1\t249\t300\n", "a.bed"))

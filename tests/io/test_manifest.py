@@ -1,0 +1,136 @@
+import gzip
+import socket
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+from skregion import ProbeTable
+from skregion.io import read_manifest
+
+ILLUMINA = """Illumina, Inc.,,,
+[Heading],,,
+Loci Count ,3,,
+[Assay],,,
+IlmnID,Name,Forward_Sequence,Genome_Build,CHR,MAPINFO,Chromosome_36,Coordinate_36,UCSC_RefGene_Name,\
+UCSC_CpG_Islands_Name,Relation_to_UCSC_CpG_Island
+cg1_TC21,cg1,AC[CG]T,37,1,100,2,90,TP53;TP53;WRAP53,chr1:50-80,S_Shore
+cg2_BC11,cg2,GG[CG]T,37,X,7,X,5,,,
+rs3,rs3,,,,
+[Controls],,,
+2763,STAINING,Red,DNP (High)
+"""
+ZHOU = "CpG_chrm\tCpG_beg\tCpG_end\taddress_A\tProbe_ID\nchr1\t99\t101\t5\tcg1\nNA\tNA\tNA\t6\tctl_1\n"
+
+
+def rows(manifest):
+    return manifest.astype(object).where(manifest.notna(), None).T.to_dict("list")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_illumina_sections_and_annotation(write, ending):
+    manifest = read_manifest(write(ILLUMINA.replace("\n", ending)))
+    assert manifest.columns.tolist() == ["chrom", "position", "gene", "island_relation", "island"]
+    assert rows(manifest) == {
+        "cg1_TC21": ["chr1", 100, "TP53;WRAP53", "S_Shore", "chr1:50-80"],
+        "cg2_BC11": ["chrX", 7, None, "OpenSea", None],
+        "rs3": [None] * 5,
+    }
+    assert manifest.attrs["build"] == "hg19"
+    assert ProbeTable.from_frame(manifest).position.tolist() == [100, 7, -1]
+
+
+def test_zhou_positions_become_one_based(write):
+    assert rows(read_manifest(write(ZHOU))) == {"cg1": ["chr1", 100], "ctl_1": [None, None]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "probe_id,chrom,position\ncg1,chr2,100000\ncg2,chrX,5\n",
+        "POS;CHR;Probe ID\n100000;2;cg1\n5;23;cg2\n",
+        '"chr" "pos"\n"cg1" "chr2" 1e+05\n"cg2" "chrX" 5\n',
+        "Our probes\nExported,Monday\n,chr,start\ncg1,2,100000.0\ncg2,X,5.0\n",
+        "#chrom\tchromStart\tchromEnd\tname\nchr2\t99999\t100001\tcg1\nchrX\t4\t6\tcg2\n",
+        "Clone,Chromosome,Position (kb)\ncg1,2,100\ncg2,X,0.005\n",
+    ],
+)
+def test_plain_tables(write, text):
+    assert rows(read_manifest(write(text))) == {"cg1": ["chr2", 100_000], "cg2": ["chrX", 5]}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,where\ncg1,here\n", "needs a chromosome column"),
+        ("id,chr,pos\ncg1,1,1.5\n", "whole numbers"),
+        ('id,chr,pos\ncg1,1,"1,200"\n', "thousands"),
+        ("id,chr,pos\ncg1,#REF!,1\n", "no chromosome"),
+        (ILLUMINA[: ILLUMINA.index(",X,5")], "cut short"),
+    ],
+)
+def test_mistakes(write, text, cause):
+    with pytest.raises(ValueError, match=rf"table\.csv: .*{cause}"):
+        read_manifest(write(text))
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(FileNotFoundError, match="450k, epic, epicv2"):
+        read_manifest("850k")
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache, and for a mirror a port of this machine that refuses connections."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("SKREGION_MANIFEST_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("SKREGION_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield tmp_path / "cache"
+
+
+@pytest.fixture
+def publish(tmp_path, cache, monkeypatch):
+    def publish(name, content):
+        path = tmp_path / name / f"{name}.hg38.manifest.tsv.gz"
+        path.parent.mkdir()
+        path.write_bytes(content)
+        return path
+
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("SKREGION_MANIFEST_URL", f"http://127.0.0.1:{server.server_port}/")
+        yield publish
+        server.shutdown()
+
+
+@pytest.mark.parametrize(("array", "name"), [("450K", "HM450"), ("epic", "EPIC"), ("epicv2", "EPICv2")])
+def test_a_named_manifest_is_downloaded_once(publish, capsys, array, name):
+    served = publish(name, gzip.compress(ZHOU.encode()))
+    manifest = read_manifest(array)
+    assert manifest.attrs["build"] == "hg38"
+    assert manifest.loc["cg1", "position"] == 100
+    assert f"Downloading the Zhou lab's {name} manifest (hg38)" in capsys.readouterr().err
+    served.unlink()
+    assert read_manifest(array).equals(manifest)
+
+
+@pytest.mark.parametrize("content", [b"<html>Please log in</html>", gzip.compress(ZHOU.encode())[:-9]])
+def test_a_bad_download_is_not_cached(publish, cache, content):
+    publish("EPIC", content)
+    with pytest.raises(OSError, match="not a whole manifest"):
+        read_manifest("epic")
+    with pytest.raises(OSError, match="answered 404"):
+        read_manifest("450k")
+    assert list(cache.iterdir()) == []
+
+
+def test_offline_advice_works_when_followed(cache):
+    with pytest.raises(OSError, match=r"connection failed. Fetch http\S+/EPIC/EPIC.hg38\S+ by hand") as error:
+        read_manifest("epic")
+    target = cache / "EPIC.hg38.manifest.tsv.gz"
+    assert f"save it as {target}" in str(error.value)
+    target.write_bytes(gzip.compress(ZHOU.encode()))
+    assert read_manifest("epic").index.tolist() == ["cg1", "ctl_1"]

@@ -1,0 +1,112 @@
+import pandas as pd
+import pytest
+
+from skregion.io import read_samples
+
+PLAIN = "id,drug,age,bmi\n007,None,61,22.5\n010,aspirin,45,NA\n"
+ILLUMINA = """[Header],,,,
+Date,5-Oct-15,,,
+,,,,
+[Data],,,,
+Sample_Name,Sentrix_ID,Sentrix_Position,GSM_ID,Basename
+A-1,200144450018,R04C01,GSM1,idat/a
+A-2,200144450018,R05C01,GSM2,idat/b
+,,,,
+"""
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        PLAIN.replace(",", ";").replace(".", ","),
+        PLAIN.replace(",", "\t").encode("utf-16"),
+        PLAIN.replace(",", " , "),
+        PLAIN.removeprefix("id"),
+        PLAIN.removeprefix("id,"),
+        PLAIN.replace("id", "patient"),
+        "Cohort 2,,,\nExported,Monday,,\n\n" + PLAIN + ",,,\n",
+    ],
+)
+def test_ids_stay_text_and_numbers_become_numbers(write, content):
+    expected = pd.DataFrame(
+        {"drug": ["None", "aspirin"], "age": [61, 45], "bmi": [22.5, None]}, ["007", "010"]
+    )
+    pd.testing.assert_frame_equal(read_samples(write(content)), expected, check_names=False)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["A-1", "A-2"],
+        ["GSM1", "GSM2"],
+        ["200144450018_R04C01", "200144450018_R05C01"],
+        ["GSM1_200144450018_R04C01", "GSM2_200144450018_R05C01"],
+        ["a", "b"],
+    ],
+)
+def test_the_index_is_the_column_that_matches(write, ids):
+    samples = read_samples(write(ILLUMINA), match=[ids[1], "another"])
+    assert samples.index.tolist() == ids
+    assert samples["Sentrix_ID"].tolist() == ["200144450018"] * 2
+
+
+def test_ids_that_r_has_rewritten_still_choose_their_column(write):
+    assert read_samples(write(ILLUMINA), match=["X200144450018_R04C01"]).index[0] == "200144450018_R04C01"
+    assert read_samples(write(ILLUMINA), match=["unrelated"]).index.name == "Sample_Name"
+
+
+def test_row_numbers_are_not_mistaken_for_numeric_ids(write):
+    text = ",patient,age\n1,2,60\n2,1,50\n"
+    with pytest.raises(ValueError, match="both hold the matrix's sample ids"):
+        read_samples(write(text), match=["1", "2"])
+    assert read_samples(write(text.replace("patient", "sample_id")), match=["1", "2"]).loc["1", "age"] == 50
+
+
+def test_geo_characteristics_go_by_their_own_keys(write):
+    text = (
+        '!Series_title\t"T"\n!Sample_geo_accession\t"GSM1"\t"GSM2"\n'
+        '!Sample_characteristics_ch1\t"sex: F"\t"age: 50"\n!Sample_characteristics_ch1\t"age: 61"\t""\n'
+        '!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n!series_matrix_table_end\n'
+    )
+    assert read_samples(write(text)).fillna("").to_dict("index") == {
+        "GSM1": {"sex": "F", "age": 61},
+        "GSM2": {"sex": "", "age": 50},
+    }
+
+
+def test_parquet(tmp_path):
+    sheet = pd.DataFrame({"age": [61, 45], "group": ["a", "b"]}, ["007", "010"])
+    sheet.to_parquet(tmp_path / "sheet.parquet")
+    pd.testing.assert_frame_equal(read_samples(tmp_path / "sheet.parquet"), sheet, check_names=False)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["61", "45", "50", "unknown"], "text because of 'unknown'"),
+        (["case", "Case", "control"], "both 'case' and 'Case'"),
+        (["1,200", "35,000"], "decimals or thousands"),
+    ],
+)
+def test_doubtful_columns_stay_text_with_a_warning(write, cells, cause):
+    with pytest.warns(UserWarning, match=cause):
+        samples = read_samples(write("id\tx\n" + "".join(f"s{n}\t{cell}\n" for n, cell in enumerate(cells))))
+    assert samples["x"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (PLAIN.replace("010", "007"), r"repeated in column 'id': \['007'\]"),
+        (PLAIN.replace("010", ""), "row 2 .* no sample id"),
+        (PLAIN.replace("bmi", "age"), "more than one column is named 'age'"),
+        (PLAIN + "011,None,50,20\n012,a\n", "line 5 has 2 cells"),
+        (PLAIN + '011,a,1,"2\n012,a,1,2\n013,a,1,2\n', "line 4 has a quote"),
+        (PLAIN + "Total,,106,\n", "summary"),
+        (ILLUMINA.replace("[Data]", ""), r"not followed by \[Data\]"),
+    ],
+)
+def test_mistakes(write, text, cause):
+    with pytest.raises(ValueError, match=rf"table\.csv: .*{cause}"):
+        read_samples(write(text))
