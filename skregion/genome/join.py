@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from skregion.genome.chromosomes import linear_coordinate
 from skregion.genome.probes import ProbeTable
 
 # The two most alike arrays differ by more: 7% of the 450K's probes are not on the EPIC.
@@ -37,25 +38,28 @@ def match_columns(
             )
         return np.arange(n_columns)
 
-    _refuse_repeats(names, "X has more than one column")
+    repeated = "X has more than one column"
     if table.ids.equals(names):
+        _refuse_repeats(names, repeated)
         return np.arange(n_columns)
-    listed = np.arange(len(table))
-    if not table.ids.is_unique:
-        listed = np.flatnonzero(~table.to_frame().reset_index().duplicated() & table.ids.isin(names))
-        _refuse_repeats(table.ids[listed], "The probe table has more than one position")
-    found = (table.ids if len(listed) == len(table) else table.ids[listed]).get_indexer(names)
-    if (found < 0).any():
-        _judge_unmatched(table.ids, names, names[found < 0], row_names)
-    return np.append(listed, -1)[found]
+    columns = _places(table.ids, names, repeated)
+    listed = np.flatnonzero(columns >= 0)
+    rows = np.full(n_columns, -1)
+    rows[columns[listed]] = listed
+    # A manifest may list a probe twice, so long as it is at one place.
+    where = linear_coordinate(table.chrom_codes, table.position)
+    if len(moved := listed[where[listed] != where[rows[columns[listed]]]]):
+        raise _repeats_error(table.ids[moved], "The probe table has more than one position")
+    if (rows < 0).any():
+        _judge_unmatched(table.ids, names, names[rows < 0], row_names)
+    return rows
 
 
 def match_ids(ids: pd.Index, listed: pd.Index) -> np.ndarray:
     """Return the place in `listed`, the index of some labels, of each probe id, or -1."""
     if ids.equals(listed):
         return np.arange(len(ids))
-    _refuse_repeats(listed, "There is more than one label")
-    rows = listed.get_indexer(ids)
+    rows = _places(ids, listed, "There is more than one label")
     if (rows < 0).all():
         raise ValueError(
             f"The labels match no probe: they have ids such as {listed[:3].tolist()}, the probes "
@@ -74,13 +78,26 @@ def _rows_are_probes(ids: pd.Index | None, row_names: pd.Index | None) -> bool:
     return ids is not None and row_names is not None and row_names.isin(ids).mean() > 0.5
 
 
+def _places(ids: pd.Index, among: pd.Index, if_repeated: str) -> np.ndarray:
+    # get_indexer would make a Python string of every id, and take three times as long.
+    codes, _ = among.append(ids).factorize(use_na_sentinel=False)
+    own, places = np.split(codes, [len(among)])
+    if (own != np.arange(len(among))).any():
+        _refuse_repeats(among, if_repeated)
+    return np.where(places < len(among), places, -1)
+
+
 def _refuse_repeats(ids: pd.Index, problem: str) -> None:
     if not ids.is_unique:
-        repeated = ids[ids.duplicated()].unique()
-        raise ValueError(
-            f"{problem} for {len(repeated):,} probe ids, such as {repeated[:3].tolist()}. "
-            "Keep one of each, or give them ids of their own."
-        )
+        raise _repeats_error(ids[ids.duplicated()], problem)
+
+
+def _repeats_error(ids: pd.Index, problem: str) -> ValueError:
+    repeated = ids.unique()
+    return ValueError(
+        f"{problem} for {len(repeated):,} probe ids, such as {repeated[:3].tolist()}. "
+        "Keep one of each, or give them ids of their own."
+    )
 
 
 def _judge_unmatched(ids: pd.Index, names: pd.Index, unmatched: pd.Index, row_names: pd.Index | None) -> None:

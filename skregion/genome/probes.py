@@ -178,7 +178,7 @@ def ids_matching(index: pd.Index, names: pd.Index | None) -> pd.Index | None:
 
 
 def _text_index(ids: Any) -> pd.Index:
-    index = pd.Index(ids).rename(None)
+    index = pd.Index(ids, copy=True).rename(None)
     return index if index.inferred_type == "string" else index.astype(str)
 
 

@@ -102,8 +102,14 @@ def test_joining_everything_is_not_stable(data, min_probes):
     assert make_stability_scorer("adjusted_rand")(finder, X[30:]) == 1
 
 
-def test_joining_nothing_is_not_stable(data):
-    assert make_stability_scorer()(AClust(data.probes, threshold=0).fit(data.X[:30]), data.X[30:]) == 0
+@pytest.mark.parametrize(
+    "finder",
+    [AClust(threshold=0), AClust(threshold=2), SpaCC(gamma=0, threshold=0), SpaCC(gamma=1e4, threshold=0)],
+    ids=repr,
+)
+def test_neither_extreme_is_stable_where_gaps_force_cuts(data, finder):
+    probes = data.probes.assign(position=data.probes["position"] + 10**6 * (np.arange(300) // 50))
+    assert make_stability_scorer()(finder.set_params(probes=probes).fit(data.X[:30]), data.X[30:]) == 0
 
 
 def test_searches_without_y_avoid_both_extremes(data):
@@ -123,10 +129,8 @@ def test_nested_pipelines_score_alike_in_one_process_and_in_two(data, routing):
     pipe = make_pipeline(SimpleImputer(), regions, PCA(3), GaussianNB()).set_output(transform="pandas")
     scoring = {"acc": "accuracy", "vi": make_reference_scorer(data.labels), "kappa": make_stability_scorer()}
     with config_context(enable_metadata_routing=routing):
-        one, two = (
-            cross_validate(pipe, data.X, data.y, scoring=scoring, cv=KFold(2), n_jobs=n, error_score="raise")
-            for n in (1, 2)
-        )
+        options = {"scoring": scoring, "cv": KFold(2), "params": {}, "error_score": "raise"}
+        one, two = (cross_validate(pipe, data.X, data.y, n_jobs=n_jobs, **options) for n_jobs in (1, 2))
     bare = cross_validate(regions[-1], data.X, scoring=scoring["vi"], cv=2)
     np.testing.assert_array_equal(one["test_vi"], bare["test_score"])
     for name in scoring:
