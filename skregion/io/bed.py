@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from skregion.genome import Regions
+from skregion.io.cells import refuse_summary_row
 from skregion.io.files import PathLike, find_separator, reading, utf8_blocks
 from skregion.io.names import CHROM, plain
 
@@ -38,6 +39,8 @@ def read_bed(path: PathLike) -> Regions:
         rows = [_first_cells(line, separator) for line in kept.values()]
         if plain(rows[0][0]) in CHROM and not rows[0][1].isdigit():
             del rows[0], line_numbers[0]
+        if rows:
+            refuse_summary_row(rows[-1][0])
         chrom, *bounds = (pl.Series([row[at] for row in rows], dtype=pl.String) for at in range(3))
         start, end = (cells.cast(pl.Float64, strict=False).to_numpy() for cells in bounds)
         is_region = (start >= 0) & (start < end) & (start == np.floor(start)) & (end == np.floor(end))

@@ -35,7 +35,7 @@ def uses_decimal_comma(cells: Iterable[str], separator: str) -> bool:
             f"the comma in {with_comma[0]!r} may mark decimals or thousands. Write numbers with a decimal "
             "point and no thousands separator."
         )
-    return bool(with_comma)
+    return bool(with_comma) or (separator == ";" and not any("." in cell for cell in cells))
 
 
 def to_numbers(cells: pl.Series, decimal_comma: bool) -> pl.Series:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
+from unicodedata import normalize
 
 import chardet
 import clevercsv
@@ -61,13 +62,13 @@ def utf8_blocks(file: Path, size: int) -> Iterator[bytes]:
         # A final \r waits for the next piece, which may hold its \n.
         end = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
         if end:
-            yield b"".join([rest, memoryview(text)[:end]])
+            yield _composed(b"".join([rest, memoryview(text)[:end]]))
             rest = b""
         rest += text[end:]
         piece = next(pieces, b"")
     decoder.decode(b"", final=True)
     if rest:
-        yield rest
+        yield _composed(rest)
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -89,6 +90,11 @@ def split_cells(text: str, separator: str, *, strict: bool = False) -> Iterator[
     )
     for row in rows:
         yield rows.line_num, [cell.strip() for cell in row]
+
+
+def _composed(block: bytes) -> bytes:
+    """macOS may store an accent apart from its letter, and then equal ids would not match."""
+    return block if block.isascii() else normalize("NFC", block.decode()).encode()
 
 
 def _unpacked(file: Path, size: int) -> Iterator[bytes]:

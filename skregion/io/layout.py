@@ -14,10 +14,11 @@ from skregion.io.names import CHROM, find_columns, is_id_name, is_known_name
 _HEAD_LINES = 100
 _DIALECT_LINES = 12
 _BLOCK_BYTES = 2**18
-_HAS_SECTIONS = re.compile(r'"?(!series_|!sample_|\[head|\[data\]|\[assay\]|illumina, ?inc)', re.IGNORECASE)
+_HAS_SECTIONS = re.compile(r'"?(!series_|!sample_|\[head|\[data\]|\[assay\]|illumina\W+inc)', re.IGNORECASE)
 _OPENS_TABLE = re.compile(r'"?(!series_matrix_table_begin|\[(assay|data|sample methylation profile)\])', re.I)
 _BLANK = re.compile(r'[\s,;"]*')
 COMMENT = re.compile(r"#[#\s]|sep=.\s*$|```")
+_NO_SAMPLE_ID = re.compile(r"-|0[.,]\d|\d[.,]\d{4}")
 _ILLUMINA_ID = re.compile(r"\bcg\d{8}")
 
 
@@ -65,7 +66,10 @@ def read_preamble(file: Path) -> list[str]:
 
 
 def closes_table(line: str) -> bool:
-    return re.match(r'"?(!series_matrix_table_end|\[[\w ]+\]"?[\s,;"]*$)', line, re.IGNORECASE) is not None
+    return (
+        re.match(r'"?(!series_matrix_table_end|\[controls\]|\[[\w ]+\]"?[\s,;"]*$)', line, re.IGNORECASE)
+        is not None
+    )
 
 
 def _lines(file: Path) -> Iterator[str]:
@@ -104,7 +108,10 @@ def _header_row(rows: list[list[str]], width: int) -> int:
             return at
     for at, row in enumerate(rows[:first_full]):
         # A header that leaves the ids unnamed is as short as a note, if the table is narrow.
-        lacks_one_name = n_filled[at] == fullest - 1 > 0 and (not row[0] or len(rows[at + 1]) == width)
+        is_above_rows = len(rows[at + 1]) == width or (
+            not any(n_filled[at + 1 : first_full]) and any(map(is_number, rows[first_full]))
+        )
+        lacks_one_name = n_filled[at] == fullest - 1 > 0 and (not row[0] or is_above_rows)
         if lacks_one_name or n_filled[at] > max(2, fullest // 2):
             return at
     return first_full
@@ -113,7 +120,7 @@ def _header_row(rows: list[list[str]], width: int) -> int:
 def _column_names(header: list[str], below: list[list[str]], ragged: bool) -> list[str]:
     """Return a name for each cell of the rows below, empty where the header gives none."""
     values = observed(header[1:])
-    if all(map(is_number, values)) and any(re.match(r"-?0[.,]\d", cell) for cell in values):
+    if all(map(is_number, values)) and any(map(_NO_SAMPLE_ID.match, values)):
         raise ValueError(f"the first row, {header[:3]}, holds values. Add a row of column names above it.")
     width = Counter(map(len, below)).most_common(1)[0][0]
     if ragged:

@@ -78,6 +78,8 @@ def _sample_columns(columns: ProbeColumns, file: Path) -> dict[str, int]:
     """Return the column of each sample, by its id."""
     names, head = columns.table.names, columns.table.head
     taken = {*columns.text, columns.position}
+    if _holds_row_numbers(head[0]):
+        taken.add(0)
     others = [at for at in range(len(names)) if at not in taken]
     fractional = {at for at in others if holds_fractions(head[at])}
     for at in sorted(fractional):
@@ -115,6 +117,13 @@ def _sample_columns(columns: ProbeColumns, file: Path) -> dict[str, int]:
 def _is_annotation(name: str, cells: list[str]) -> bool:
     """A control sample may be called "pos", and it may have no values among the first rows."""
     return is_known_name(name) and bool(observed(cells))
+
+
+def _holds_row_numbers(cells: list[str]) -> bool:
+    """Once saved and read again, they have a name such as "X" or "Unnamed: 0"."""
+    return (
+        len(cells) > 1 and all(map(str.isdecimal, cells)) and bool((np.diff(list(map(int, cells))) > 0).all())
+    )
 
 
 def _holds_counts(cells: list[str]) -> bool:

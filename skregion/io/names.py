@@ -13,7 +13,7 @@ ZERO_BASED = ("cpgbeg", "chromstart", "starthg38")
 UNITS = {"positionkb": 1000, "poskb": 1000, "kb": 1000, "positionmb": 10**6, "posmb": 10**6, "mb": 10**6}
 POSITION = (
     *("position", "pos", "mapinfo", "positionbp", "posbp", "bp", "coordinate", "genomiccoordinate", "maploc"),
-    *("start", "startpos", "startposition", "chromstart", "cpgbeg", "starthg38", *UNITS),
+    *("location", "start", "startpos", "startposition", "chromstart", "cpgbeg", "starthg38", *UNITS),
 )
 ANNOTATIONS = {
     "gene": ("gene", "genes", "genesymbol", "genename", "ucscrefgenename", "genesuniq", "symbol"),

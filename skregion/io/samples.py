@@ -47,11 +47,13 @@ def read_samples(path: PathLike, *, match: Iterable[str] | None = None) -> pd.Da
     """
     with reading(path) as file:
         columns, separator = _read_columns(file)
+        chips = [list(columns)[at] for at in find_columns(list(columns), _CHIP)]
+        for name in chips:  # pandas writes a barcode as a float if another one is missing.
+            columns[name] = [cell.removesuffix(".0") for cell in columns[name]]
         candidates = _id_candidates(columns)
         id_name = next(iter(candidates)) if match is None else _best_match(candidates, set(map(str, match)))
         ids = candidates[id_name]
         _check_ids(id_name, ids, allow_blank=match is not None)
-        chips = [list(columns)[at] for at in find_columns(list(columns), _CHIP)]
         typed = {
             name: _typed(name, cells, separator, file) if name not in chips else _as_text(cells)
             for name, cells in columns.items()

@@ -28,9 +28,9 @@ def rows(manifest):
     return manifest.astype(object).where(manifest.notna(), None).T.to_dict("list")
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_illumina_sections_and_annotation(write, ending):
-    manifest = read_manifest(write(ILLUMINA.replace("\n", ending)))
+@pytest.mark.parametrize("change", [("", ""), ("\n", "\r\n"), (",", "\t")])
+def test_illumina_sections_and_annotation(write, change):
+    manifest = read_manifest(write(ILLUMINA.replace(*change)))
     assert manifest.columns.tolist() == ["chrom", "position", "gene", "island_relation", "island"]
     assert rows(manifest) == {
         "cg1_TC21": ["chr1", 100, "TP53;WRAP53", "S_Shore", "chr1:50-80"],

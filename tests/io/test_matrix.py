@@ -30,6 +30,7 @@ SAME_AS_CLEAN = {
     "no name for the ids": CLEAN.removeprefix("probe"),
     "short header": CLEAN.removeprefix("probe,"),
     "row numbers": ",probe,007,B,C\n" + "".join(f"{n},{row}\n" for n, row in enumerate(ROWS.split())),
+    "named row numbers": f"X,{HEADER}\n" + "".join(f"{n},{row}\n" for n, row in enumerate(ROWS.split())),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -56,6 +57,7 @@ REFUSED = {
     "empty": ("", "empty"),
     "header alone": (HEADER + "\n", "no rows"),
     "no header": (ROWS, "column names"),
+    "no header over m-values": ("cg1,-2.5,3.1\ncg2,1.2,4.4\n", "column names"),
     "short row": (CLEAN.replace(",NA", ""), "line 3 has 3 cells where 4"),
     "long row": (CLEAN.replace("NA", "0.1,0.2"), "line 3 has 5 cells"),
     "short row and long row": (CLEAN + "cg4,1,1\ncg5,1,1,1,1\n", "line 5 has 3 cells"),
@@ -134,6 +136,11 @@ def test_ids_and_coordinates_stand_in_for_each_other(write, text):
     X, probes = read_matrix_and_probes(write(text))
     assert X.loc["A"].to_dict() == {"chr1:7": 0.5, "chrX:9": 1}
     assert probes.to_numpy().tolist() == [["chr1", 7], ["chrX", 9]]
+
+
+def test_decimal_commas_may_first_appear_late(write):
+    text = "id;A\n" + "".join(f"cg{n};NA\n" for n in range(200)) + "last;0,5\n"
+    assert read_matrix(write(text)).loc["A", "last"] == 0.5
 
 
 def test_ids_that_merely_end_in_a_number_are_no_coordinates(write):

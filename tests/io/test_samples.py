@@ -10,7 +10,7 @@ Date,5-Oct-15,,,
 [Data],,,,
 Sample_Name,Sentrix_ID,Sentrix_Position,GSM_ID,Basename
 A-1,200144450018,R04C01,GSM1,idat/a
-A-2,200144450018,R05C01,GSM2,idat/b
+A-2,200144450018.0,R05C01,GSM2,idat/b
 ,,,,
 """
 
@@ -73,6 +73,14 @@ def test_geo_characteristics_go_by_their_own_keys(write):
         "GSM1": {"sex": "F", "age": 61},
         "GSM2": {"sex": "", "age": 50},
     }
+
+
+def test_accents_are_spelled_one_way(write):
+    assert read_samples(write("id,age\nJose\u0301,61\n")).index.tolist() == ["Jos\u00e9"]
+
+
+def test_a_short_header_above_an_empty_row_is_no_title(write):
+    assert read_samples(write("type,age\n\ns1,a,4\ns2,b,3\n"))["age"].to_dict() == {"s1": 4, "s2": 3}
 
 
 def test_parquet(tmp_path):
