@@ -14,7 +14,7 @@ import numpy as np
 from skregion.aclust.kernels import SMALL, Rule
 from skregion.aclust.profiles import Profiles, ProfileSource
 
-# Probes are classed by these quantiles of what they lack, so that a few sparse ones do not loosen every bound.
+# Probes are classed by these quantiles of what they lack, so a few sparse ones do not loosen every bound.
 _CLASS_QUANTILES = (0.5, 0.9, 0.99, 1)
 _ROUNDING = 1e-6
 

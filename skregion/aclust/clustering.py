@@ -5,16 +5,16 @@ import numpy as np
 from skregion.aclust import kernels
 from skregion.aclust.kernels import SINGLE, SMALL, Chain, Rule
 from skregion.aclust.large import LargeClusters
-from skregion.aclust.profiles import ProfileSource
+from skregion.aclust.profiles import Profiles, ProfileSource
 from skregion.genome import block_offsets
-from skregion.parallel import batch_blocks, run_tasks
+from skregion.parallel import batch_blocks, run_tasks, stop_if_abandoned
 
 # The d-bp merge may have to compare a probe with every other in its reach.
 MOST_IN_REACH = 5_000
 
-# A window is a small share of X, but holds any batch of ordinary blocks, which is then read only once.
-_WINDOWS_IN_X = 16
-_WINDOW_CELLS = (2**18, 2**21)
+# A window is a small share of X. A batch of ordinary blocks is under two windows long, and is read at once.
+_WINDOWS_IN_X = 32
+_WINDOW_CELLS = (2**17, 2**20)
 _DEEPEST_SEARCH = 2048
 _LOOK_AHEAD = 8
 
@@ -26,13 +26,15 @@ def find_cuts(
     rule: Rule,
     *,
     merge_distance: float,
-    max_gap: float,
+    linkable: np.ndarray,
     n_jobs: int | None,
     verbose: int,
 ) -> np.ndarray:
-    """Return which of the edges `cuts` are still cut after the d-bp merge and the clustering."""
+    """Return which of the edges `cuts` are still cut after the d-bp merge and the clustering.
+
+    `gaps` has the length of each edge, and `linkable` marks those that are within the gap limit.
+    """
     n_samples = source.columns.n_samples
-    linkable = np.isfinite(gaps) & (gaps <= max_gap)
     apart = ~linkable & (gaps >= merge_distance)
     ahead = _count_in_reach(gaps, merge_distance)
 
@@ -57,8 +59,8 @@ def find_cuts(
 
 def _count_in_reach(gaps: np.ndarray, merge_distance: float) -> np.ndarray:
     """Return how many of the probes after each one are less than `merge_distance` from it."""
-    between_chromosomes = np.isinf(gaps)
-    reach = np.ceil(min(merge_distance, gaps[~between_chromosomes].sum() + 1))
+    # Gaps are capped at the reach, so that those between chromosomes stay finite and out of it.
+    reach = np.ceil(min(merge_distance, gaps[np.isfinite(gaps)].sum() + 1))
     position = np.append(0, np.cumsum(np.minimum(gaps, reach)))
     ahead = np.maximum(np.searchsorted(position, position + reach) - np.arange(1, len(position) + 1), 0)
     if ahead.max() > MOST_IN_REACH:
@@ -76,7 +78,7 @@ class _Window:
     def __init__(self, source: ProfileSource) -> None:
         self._source = source
         self.probes = np.arange(0)
-        self.profiles = source[:0].load()
+        self.profiles = Profiles.of(np.empty((0, source.n_samples)))
 
     def load(self, probes: np.ndarray) -> None:
         del self.profiles  # Two windows are never held at once.
@@ -88,6 +90,8 @@ def _cluster(
 ) -> np.ndarray:
     """Cluster one batch. `cut` and `linkable` describe the boundary before each probe."""
     cut, window = np.append(cut, True), _Window(source)
+    if len(source) <= 2 * width:
+        width = max(width, len(source))
     if len(source) <= width or ahead.any():
         _merge_nearby(window, cut, np.arange(len(source)) + ahead, rule, width)
     _link_clusters(window, Chain.of(cut, np.append(linkable, False)), LargeClusters(source, rule), width)
@@ -102,6 +106,7 @@ def _merge_nearby(window: _Window, cut: np.ndarray, reach: np.ndarray, rule: Rul
         served = reach[start : np.searchsorted(reach, stop)] - start
         done = 0
         while done < len(served):
+            stop_if_abandoned()
             done = kernels.merge_nearby(window.profiles, served, cut[start:], rule, done)
         start += done
 
@@ -110,6 +115,7 @@ def _link_clusters(window: _Window, chain: Chain, large: LargeClusters, width: i
     depth = min(width // 4, _DEEPEST_SEARCH) if large.rule.linkage == SINGLE else SMALL
     status, verdicts = kernels.PAUSED, np.empty(0, bool)
     while status != kernels.DONE:
+        stop_if_abandoned()
         status = kernels.sweep(chain, window.profiles, window.probes, depth, large.rule, verdicts)
         verdicts = large.judge(chain) if status == kernels.TOO_LARGE else verdicts[:0]
         if status == kernels.NOT_LOADED:

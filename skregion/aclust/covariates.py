@@ -14,7 +14,7 @@ _NEGLIGIBLE = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The samples that have every covariate, and orthonormal rows that span an intercept and the covariates."""
+    """The samples that have every covariate, and orthonormal rows spanning an intercept and those."""
 
     samples: np.ndarray
     basis: np.ndarray
@@ -31,7 +31,8 @@ class Design:
             raise ValueError(
                 f"The covariates {table.columns[:10].tolist()} leave no variation to correlate: "
                 f"{len(samples):,} of {n_samples:,} samples have all of them, and they take "
-                f"{spanned.sum():,} degrees of freedom. Drop columns that identify samples or are mostly missing."
+                f"{spanned.sum():,} degrees of freedom. Drop columns that identify samples or are mostly "
+                "missing."
             )
         # Samples with equal covariates must get equal fits to the last bit, or tied values would come apart.
         distinct, of_sample = np.unique(matrix, axis=0, return_inverse=True)
@@ -112,13 +113,13 @@ def _subtract_fit(values: np.ndarray, basis: np.ndarray) -> None:
 
 @kernel
 def _gram_of_observed(probe: np.ndarray, basis: np.ndarray, gram: np.ndarray) -> bool:
-    """Write the lower triangle of the Gram matrix, unless it is the identity; return whether it was."""
+    """Write the lower triangle of the Gram matrix, if any sample is missing; return whether one is."""
     written = False
     for sample in range(len(probe)):
         if np.isnan(probe[sample]):
             for first in range(len(basis)):
                 for second in range(first + 1):
-                    before = gram[first, second] if written else float(first == second)
+                    before = gram[first, second] if written else 1.0 * (first == second)
                     gram[first, second] = before - basis[first, sample] * basis[second, sample]
             written = True
     return written

@@ -115,6 +115,17 @@ class AClust(RegionTransformer):
         sample_ids = X.index if isinstance(X, pd.DataFrame) else None
         return self._fit(X, covariates=covariates, sample_ids=sample_ids)
 
+    def may_join(self, gaps: np.ndarray) -> np.ndarray:
+        """Return which neighbouring probes, `gaps` base pairs apart, some data could put in one region."""
+        return self._linkable(gaps) | (gaps < self._merge_distance())
+
+    def _linkable(self, gaps: np.ndarray) -> np.ndarray:
+        unlimited = self.probes is None or self.max_gap is None
+        return np.isfinite(gaps) & (unlimited or gaps <= self.max_gap)
+
+    def _merge_distance(self) -> float:
+        return 0 if self.probes is None else self.merge_distance
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("metric", self.metric, ("spearman", "pearson"))
@@ -141,14 +152,13 @@ class AClust(RegionTransformer):
             linkage=LINKAGES.index(self.linkage),
             limit=float(self.threshold) - _ROUNDING,
         )
-        placed = self.probes is not None
         cuts = find_cuts(
             ProfileSource(values, rule.ranked, design),
             track.gaps,
             cuts,
             rule,
-            merge_distance=self.merge_distance if placed else 0,
-            max_gap=self.max_gap if placed and self.max_gap is not None else np.inf,
+            merge_distance=self._merge_distance(),
+            linkable=self._linkable(track.gaps),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )

@@ -6,6 +6,7 @@ Clusters are runs of probes. Boundary `b` lies just before probe `b`.
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from skregion.aclust.profiles import Profiles
 from skregion.jit import kernel
@@ -22,6 +23,9 @@ CALL_WORK = 2**27
 
 # A variance that falls below this share when samples are dropped has lost too many digits to subtraction.
 _CANCELLED = 1e-3
+
+# Steps of a kernel. They allocate nothing, and counting references to their arrays would dominate the time.
+_step = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 
 
 class Rule(NamedTuple):
@@ -144,7 +148,7 @@ def tally(profiles: Profiles, wanted: np.ndarray, rule: Rule, totals: np.ndarray
                 totals[row] += _score(profiles, row, len(wanted) + member, rule, shifts)
 
 
-@kernel
+@_step
 def _find_run(loaded: np.ndarray, first: int, length: int) -> int:
     """Return where the probes `first:first + length` start in the sorted `loaded`, or -1 if any is absent."""
     if len(loaded) < length:
@@ -157,7 +161,7 @@ def _find_run(loaded: np.ndarray, first: int, length: int) -> int:
     return low if present else -1
 
 
-@kernel
+@_step
 def _link(
     profiles: Profiles, middle: int, left: int, right: int, rule: Rule, shifts: np.ndarray
 ) -> tuple[bool, int]:
@@ -173,7 +177,7 @@ def _link(
     return rule.linkage != SINGLE, n_pairs
 
 
-@kernel
+@_step
 def _score(profiles: Profiles, first: int, second: int, rule: Rule, shifts: np.ndarray) -> float:
     """Return what a linkage adds up: the distance, or 1 for a pair that alone decides the test."""
     apart = _distance(profiles, first, second, rule, shifts, rule.linkage == AVERAGE)
@@ -182,17 +186,28 @@ def _score(profiles: Profiles, first: int, second: int, rule: Rule, shifts: np.n
     return 1.0 if (apart < rule.limit) == (rule.linkage == SINGLE) else 0.0
 
 
-@kernel
+@_step
 def _distance(
     profiles: Profiles, first: int, second: int, rule: Rule, shifts: np.ndarray, exact: bool
 ) -> float:
     """Return 1 - r, or inf where r is undefined. Unless `exact`, only its side of the limit is right."""
-    values, observed, squares, missing, offsets = profiles
+    values, squares, offsets = profiles.values, profiles.squares, profiles.offsets
     x, y, n_samples = np.uintp(first), np.uintp(second), values.shape[1]
     product = 0.0
     for sample in range(n_samples):
         product += values[x, sample] * values[y, sample]
+    n_missing = offsets[np.uintp(first + 1)] - offsets[x] + offsets[np.uintp(second + 1)] - offsets[y]
+    if n_missing == 0 and n_samples >= rule.min_shared:
+        return _from_correlation(product / np.sqrt(squares[x] * squares[y]), rule)
+    return _distance_on_shared(profiles, first, second, product, rule, shifts, exact)
 
+
+@_step
+def _distance_on_shared(
+    profiles: Profiles, first: int, second: int, product: float, rule: Rule, shifts: np.ndarray, exact: bool
+) -> float:
+    values, observed, squares, missing, offsets = profiles
+    x, y, n_samples = np.uintp(first), np.uintp(second), values.shape[1]
     # Each probe is 0 where it is missing, so it only remains to take out what the other lacks.
     sum_x, sum_y, square_x, square_y, dropped_x, dropped_y = 0.0, 0.0, squares[x], squares[y], 0, 0
     for place in range(offsets[y], offsets[second + 1]):
@@ -206,13 +221,11 @@ def _distance(
     n_shared = n_samples - (offsets[first + 1] - offsets[x]) - dropped_x
     if n_shared < rule.min_shared or squares[x] == 0 or squares[y] == 0:
         return np.inf
-    if dropped_x + dropped_y == 0:
-        return _from_correlation(product / np.sqrt(square_x * square_y), rule)
 
     share = 1 / n_shared
     square_x, square_y = square_x - sum_x**2 * share, square_y - sum_y**2 * share
     r = (product - sum_x * sum_y * share) / np.sqrt(square_x * square_y)
-    if not rule.ranked:
+    if not rule.ranked or dropped_x + dropped_y == 0:
         precise = square_x > _CANCELLED * squares[x] and square_y > _CANCELLED * squares[y]
         return _from_correlation(r if precise else _recentred(profiles, first, second), rule)
     if not exact:
@@ -225,12 +238,12 @@ def _distance(
     return _from_correlation(_reranked(profiles, first, second, shifts), rule)
 
 
-@kernel
+@_step
 def _from_correlation(r: float, rule: Rule) -> float:
     return np.inf if np.isnan(r) else 1 - (abs(r) if rule.absolute else r)
 
 
-@kernel
+@_step
 def _recentred(profiles: Profiles, first: int, second: int) -> float:
     """Return Pearson's r by Welford's updates, which give exactly no variance for equal values."""
     values, observed = profiles.values, profiles.observed
@@ -246,7 +259,7 @@ def _recentred(profiles: Profiles, first: int, second: int) -> float:
     return product / np.sqrt(square_x * square_y)
 
 
-@kernel
+@_step
 def _reranked(profiles: Profiles, first: int, second: int, shifts: np.ndarray) -> float:
     """Return Spearman's r over the shared samples, by correcting each probe's own ranks."""
     values, observed, _, missing, offsets = profiles
@@ -277,7 +290,7 @@ def _reranked(profiles: Profiles, first: int, second: int, shifts: np.ndarray) -
     return product / np.sqrt(square_x * square_y)
 
 
-@kernel
+@_step
 def _slot(rank: float, n_samples: int) -> np.uintp:
     # Distinct ranks differ by at least 2, and lie strictly between -n_samples and n_samples.
     return np.uintp((int(rank) + n_samples) >> 1)

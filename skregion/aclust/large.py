@@ -164,9 +164,9 @@ class LargeClusters:
         if n_pairs > ALWAYS_COMPARED**2:
             raise ValueError(
                 f"Regions of many thousand probes are forming, and {LINKAGES[self.rule.linkage]} linkage "
-                f"would have to correlate over {ALWAYS_COMPARED:,} x {ALWAYS_COMPARED:,} pairs of them. Lower "
-                "threshold or max_gap, pass probes= so that gaps end regions, or use SpaCC. On data without "
-                "NaN, linkage='average' with absolute=False has no such limit."
+                f"would have to correlate over {ALWAYS_COMPARED:,} x {ALWAYS_COMPARED:,} pairs of them. "
+                "Lower threshold or max_gap, pass probes= so that gaps end regions, or use SpaCC. On data "
+                "without NaN, linkage='average' with absolute=False has no such limit."
             )
 
 
@@ -175,7 +175,7 @@ def _chunks(probes: np.ndarray) -> list[np.ndarray]:
 
 
 def _next_cuts(chain: Chain, boundary: int, n_probes: int) -> np.ndarray:
-    """Return the cuts around the clusters that a run of joins could take in: one, or all within `n_probes`."""
+    """Return the cuts around the clusters that a run of joins could add: one, or all in `n_probes`."""
     stop = chain.following[boundary]
     ends = stop + np.flatnonzero(chain.cut[stop : max(stop, boundary + n_probes) + 1])
     return np.append(boundary, ends[: _n_leading(chain.linkable[ends]) + 1])

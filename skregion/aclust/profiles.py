@@ -24,7 +24,7 @@ class Profiles(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray) -> "Profiles":
         """Centre the rows of `values`, which may hold NaN, in place."""
-        observed = values == values
+        observed = ~np.isnan(values)
         squares, offsets = np.empty(len(values)), np.zeros(len(values) + 1, np.intp)
         missing = np.empty(values.size - np.count_nonzero(observed) + 1, np.uint32)
         _centre(values, squares, missing, offsets)

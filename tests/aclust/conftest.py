@@ -37,9 +37,11 @@ def _labels(
     absolute=False,
     min_shared_samples=2,
     initial_regions=None,
+    distances=None,
 ):
     """Cluster the columns of X, which are in order on one chromosome."""
-    distances = _distances(X, metric, absolute, min_shared_samples)
+    if distances is None:
+        distances = _distances(X, metric, absolute, min_shared_samples)
     threshold -= 1e-11  # A distance equal to the threshold but for rounding is not below it.
     cuts = np.diff(position) > 0
     if initial_regions is not None:

@@ -1,0 +1,145 @@
+"""AClust beside scikit-learn's Ward clustering, with and without NaN, and as its input grows tenfold."""
+
+import tracemalloc
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import FeatureAgglomeration
+
+from benchmarks import harness, real_data
+from skregion import AClust, ProbeTable
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """Probes that share one signal, or none, at random spacing."""
+
+    name: str
+    signal: float
+    spacing: tuple[int, int] = (50, 150)
+    missing: float = 0
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    def make(self, n_samples: int, n_probes: int) -> tuple[AClust, np.ndarray]:
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(n_samples, n_probes)) + self.signal * rng.normal(size=(n_samples, 1))
+        X[rng.random(X.shape) < self.missing] = np.nan
+        position = np.cumsum(rng.integers(*self.spacing, n_probes, endpoint=True))
+        return AClust(ProbeTable("chr1", position), **self.parameters), X
+
+
+CASES = [
+    Case("one giant block", signal=1.7),
+    Case("one giant block", signal=1.7, missing=0.05),
+    Case("dense sites, unrelated", signal=0, spacing=(2, 10)),
+    Case("dense sites, one region", signal=10, spacing=(2, 10)),
+    *(
+        Case(
+            f"one region, {linkage}",
+            10,
+            missing=missing,
+            parameters={"linkage": linkage, "merge_distance": 0},
+        )
+        for linkage in ("single", "average", "complete")
+        for missing in (0, 0.05)
+    ),
+]
+
+
+def ward(X: Any) -> None:
+    n_probes = X.shape[1]
+    chain = sparse.diags([1.0, 1.0], [-1, 1], shape=(n_probes, n_probes))
+    FeatureAgglomeration(n_probes // 3, connectivity=chain).fit(X)
+
+
+def against_ward(n_samples: int, n_probes: int, goal: int | None, repeats: int) -> Iterator[Row]:
+    cohort = real_data.tiled(n_samples, n_probes)
+    by_id = AClust(cohort.probes)
+    by_column = AClust(ProbeTable(cohort.probes["chrom"].to_numpy(), cohort.probes["position"].to_numpy()))
+    fits: dict[str, Callable[[], object]] = {
+        "DataFrame": partial(by_id.fit, cohort.X),
+        "DataFrame, float32": partial(by_id.fit, cohort.X.astype(np.float32)),
+        "array, C order": partial(by_column.fit, np.ascontiguousarray(cohort.X)),
+        "array, F order": partial(by_column.fit, np.asfortranarray(cohort.X)),
+    }
+    times = harness.time_side_by_side({"Ward": partial(ward, cohort.X), **fits}, repeats)
+    for name in fits:
+        yield {
+            "size": f"{n_samples:,} x {n_probes:,}",
+            "input": name,
+            "AClust s": times[name],
+            "Ward s": times["Ward"],
+            "times faster": times["Ward"] / times[name],
+            "goal, at least": goal if name == "DataFrame" else None,
+        }
+
+
+def with_nan(n_samples: int, n_probes: int, repeats: int) -> Iterator[Row]:
+    cohorts = {
+        "complete": real_data.tiled(n_samples, n_probes),
+        "NaN": real_data.tiled(n_samples, n_probes, 0.05),
+    }
+    for metric, goal in (("pearson", 2), ("spearman", 3)):
+        fits = {name: partial(AClust(c.probes, metric=metric).fit, c.X) for name, c in cohorts.items()}
+        times = harness.time_side_by_side(fits, repeats)
+        yield {
+            "size": f"{n_samples:,} x {n_probes:,}",
+            "metric": metric,
+            "complete s": times["complete"],
+            "5% NaN s": times["NaN"],
+            "times slower": times["NaN"] / times["complete"],
+            "goal, at most": goal,
+        }
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def growth(case: Case, n_samples: int, n_probes: int, repeats: int) -> Row:
+    sizes = {
+        "base": (n_samples, n_probes),
+        "probes": (n_samples, 10 * n_probes),
+        "samples": (10 * n_samples, n_probes),
+    }
+    inputs = {name: case.make(*size) for name, size in sizes.items()}
+    fits = {name: partial(model.fit, X) for name, (model, X) in inputs.items()}
+    times = harness.time_side_by_side(fits, repeats)
+    peaks = {name: peak_bytes(fit) for name, fit in fits.items()}
+    return {
+        "case": case.name,
+        "NaN": case.missing,
+        "size": f"{n_samples:,} x {n_probes:,}",
+        "largest region": int(inputs["probes"][0].n_probes_.max()),
+        "s": times["base"],
+        "time, 10x probes": times["probes"] / times["base"],
+        "time, 10x samples": times["samples"] / times["base"],
+        "memory, 10x": max(peaks["probes"], peaks["samples"]) / peaks["base"],
+        "goal, at most": 12,
+        "peak / X": max(peaks[name] / X.nbytes for name, (_, X) in inputs.items()),
+        "peak goal, at most": 0.5,
+    }
+
+
+def measure(quick: bool) -> Iterator[Row]:
+    shrink, repeats = (10, 1) if quick else (1, 3)
+    for n_samples, n_probes, goal in ((80, 120_000, 15), (1000, 24_000, None), (12, 120_000, None)):
+        yield from against_ward(n_samples, n_probes // shrink, goal, repeats)
+        yield from with_nan(n_samples, n_probes // shrink, repeats)
+    for case in CASES:
+        yield growth(case, 80, 20_000 // shrink, repeats)
+
+
+if __name__ == "__main__":
+    harness.run(measure, __doc__)
