@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from functools import partial
 from itertools import pairwise
 from multiprocessing import TimeoutError as NothingYet
 from multiprocessing.pool import ThreadPool
@@ -61,7 +62,9 @@ def run_tasks(
         results = _run_on_threads(function, tasks, ThreadingBackend().effective_n_jobs(n_jobs))
     else:
         form = "generator" if backend.supports_return_generator else "list"
-        results = Parallel(n_jobs, return_as=form, batch_size=1)(delayed(function)(*task) for task in tasks)
+        # Bare arrays would be scattered over Dask's workers, and lost for good with one that dies.
+        calls = (delayed(partial(function, *task))() for task in tasks)
+        results = Parallel(n_jobs, return_as=form, batch_size=1)(calls)
     return iter(tqdm(results, desc=progress, total=len(tasks), unit="batch") if progress else results)
 
 

@@ -116,6 +116,9 @@ class SpaCC(RegionTransformer):
         self.random_state = random_state
         self.verbose = verbose
 
+    def may_join(self, gaps: np.ndarray) -> np.ndarray:
+        return self._weights(gaps) > 0
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("decay", self.decay, words=("methylation", "cnv"))
@@ -125,8 +128,7 @@ class SpaCC(RegionTransformer):
 
     def _group(self, values: Columns, track: Track, **fit_params: Any) -> tuple[np.ndarray, Regions]:
         solver = Solver(self.tol, self.max_iter)
-        rate = 0.0 if self.probes is None else decay_rate(self.decay, track.gaps)
-        chain = self._centered(Chain(values, distance_weights(track.gaps, rate)))
+        chain = self._centered(Chain(values, self._weights(track.gaps)))
         search = self._search(chain, solver)
 
         threshold = paper_threshold(values) if self.threshold == "paper" else self.threshold
@@ -152,6 +154,9 @@ class SpaCC(RegionTransformer):
         self.gamma_, self.threshold_, self.n_iter_ = search.gamma, threshold, effort.sweeps
         self.gammas_, self.mse_path_ = search.gammas, search.errors
         return track.split(cuts)
+
+    def _weights(self, gaps: np.ndarray) -> np.ndarray:
+        return distance_weights(gaps, 0.0 if self.probes is None else decay_rate(self.decay, gaps))
 
     def _centered(self, chain: Chain) -> Chain:
         if self.center == "auto":
