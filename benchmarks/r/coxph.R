@@ -8,4 +8,4 @@ scan <- function() {
     fit$coefficients[1]
   })
 }
-list(effect = scan(), seconds = best_seconds(scan))
+suppressWarnings(list(effect = scan(), seconds = best_seconds(scan)))

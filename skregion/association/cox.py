@@ -77,22 +77,22 @@ def cox_scan(
     units = design.units
     if units.layout in ("paired", "clustered"):
         raise ValueError(
-            f"Samples of one {subject!r} differ in {time!r} or {event!r}. cox_scan takes one outcome a subject; "
-            "for recurrent events, keep the first."
+            f"Samples of one {subject!r} differ in {time!r} or {event!r}. cox_scan takes one outcome a "
+            "subject; for recurrent events, keep the first."
         )
     happened, outcome = _read_events(design.tested[event], reference)
     first = units.offsets[:-1]
     times, happened = _read_times(design.tested[time])[first], happened[first]
     if happened.sum() < 2:
         raise ValueError(
-            f"Column {event!r} has {happened.sum()} events among the samples used; a Cox model needs at least 2."
+            f"Column {event!r} has {happened.sum()} events in the samples used; a Cox model needs 2."
         )
     survival = Survival.of(times, happened, design.adjustment)
     start, expected = survival.fit_covariates()
     if np.abs(happened - expected).max() < 1e-6:
         raise ValueError(
-            f"The covariates {list(design.covariates)} and the times {time!r} predict {event!r} perfectly, which "
-            "leaves nothing for a region to explain. Drop covariates."
+            f"The covariates {list(design.covariates)} and the times {time!r} predict {event!r} perfectly, "
+            "which leaves nothing for a region to explain. Drop covariates."
         )
     terms = design.model(event, (happened - expected)[None])
     model = _CoxModel(units, survival, start, happened, terms, inference)
@@ -133,8 +133,8 @@ class _CoxModel:
 def _read_times(column: pd.Series) -> np.ndarray:
     if not is_quantity(column) or column.dtype.kind == "M" or (as_numbers(column) < 0).any():
         raise ValueError(
-            f"Column {column.name!r} must hold the time from entry as numbers of at least 0; it has values such "
-            f"as {column.sort_values().head(3).tolist()}. Correct them, or set them to NaN."
+            f"Column {column.name!r} must hold the time from entry as numbers of at least 0; it has values "
+            f"such as {column.sort_values().head(3).tolist()}. Correct them, or set them to NaN."
         )
     return as_numbers(column)
 
@@ -148,7 +148,7 @@ def _read_events(column: pd.Series, reference: object) -> tuple[np.ndarray, str]
         return np.array(levels)[codes] == "True", str(column.name)
     if len(levels) > 2 or (reference is None and not is_baseline(levels[0])):
         raise ValueError(
-            f"Column {column.name!r} must say whether the event happened, but has the values {levels[:5]}. Code "
-            "it as 1 for an event and 0 for censoring, or name the censored one of two levels with reference=."
+            f"Column {column.name!r} must say whether the event happened, but has the values {levels[:5]}. "
+            "Code it as 1 for an event and 0 for censoring, or name the censored level with reference=."
         )
     return codes == 1, f"{column.name} = {levels[-1]}"

@@ -56,7 +56,10 @@ class Units:
     def gather(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Select and merge; also return how many of the samples used each row of `values` has."""
         used = self.select(values)
-        return self.merge(used), used.shape[1] - np.isnan(used).sum(axis=1)
+        missing = np.isnan(used)
+        return self.merge(used), used.shape[1] - (
+            missing.sum(axis=1) if missing.any() else np.zeros(len(used), int)
+        )
 
     def terms(self, columns: np.ndarray) -> Terms:
         """Describe a model with these columns, of shape (n_terms, n_units), and an intercept."""
@@ -105,8 +108,8 @@ class Design:
         if len(rows) < 3:
             missing = {reason: int(lacks.sum()) for reason, lacks in reasons.items() if lacks.any()}
             raise ValueError(
-                f"Only {len(rows)} samples have all of {names}{f' {missing}' if missing else ''}, which leaves "
-                "no residual degrees of freedom. Add samples, or drop the columns with missing values."
+                f"Only {len(rows)} samples have all of {names}{f' {missing}' if missing else ''}, which "
+                "leaves no residual degrees of freedom. Add samples, or drop columns with missing values."
             )
         units = Units(rows, np.arange(len(rows) + 1), "independent")
         if subject is not None:
@@ -132,8 +135,8 @@ class Design:
         column = self.tested[name]
         if column.nunique() < 2:
             raise ValueError(
-                f"Column {name!r} is {column.iloc[0]} in all {len(column):,} samples used, so there is nothing "
-                "to compare. Check the column, and the missing values of the covariates."
+                f"Column {name!r} is {column.iloc[0]} in all {len(column):,} samples used, so there is "
+                "nothing to compare. Check the column, and the missing values of the covariates."
             )
         if reference is None and level is None and is_quantity(column):
             return {"": self.model(name, self.units.merge(as_numbers(column)[None]))}
@@ -156,19 +159,19 @@ class Design:
         }
 
     def model(self, name: str, columns: np.ndarray) -> Terms:
-        """Return the covariates and `columns`, whose last row is tested. Refuses what no region could test."""
+        """Return the covariates and `columns`, the last of them tested. Refuses an untestable design."""
         terms = self.units.terms(np.vstack([self.adjustment, columns]))
         status = _status_of(terms)
         if status == Status.TOO_FEW_SAMPLES:
             widths = {covariate: len(rows) for covariate, rows in self.covariates.items()}
             raise ValueError(
-                f"{columns.shape[1]} samples or subjects leave no residual degrees of freedom for {name!r} and "
-                f"covariates with this many terms: {widths}. Drop covariates or merge their levels."
+                f"{columns.shape[1]} samples or subjects leave no residual degrees of freedom for {name!r} "
+                f"and covariates with this many terms: {widths}. Drop covariates or merge their levels."
             )
         if status == Status.COLLINEAR:
             raise ValueError(
-                f"{name!r} is collinear with {self._culprits(name, columns)}, so their effects cannot be told "
-                "apart. Drop that from the model."
+                f"{name!r} is collinear with {self._culprits(name, columns)}, so their effects cannot be "
+                "told apart. Drop that from the model."
             )
         if status == Status.GROUP_OF_ONE:
             given = f", given {list(self.covariates)}" if self.covariates else ""

@@ -1,8 +1,8 @@
 """The exchangeable GEE for regions in which some samples have only some of the probes.
 
-Given the probes' intercepts, the GEE is weighted least squares on each sample's mean: a sample with `m` probes
-has weight `m / (1 + (m - 1) * rho)`. Given that fit, the intercepts follow from the pattern of observed cells.
-Alternating the two takes time linear in the cells, and keeps one byte of each.
+Given the probes' intercepts, the GEE is weighted least squares on each sample's mean: a sample with `m`
+probes has weight `m / (1 + (m - 1) * rho)`. Given that fit, the intercepts follow from the pattern of
+observed cells. Alternating the two takes time linear in the cells, and keeps one byte of each.
 """
 
 from collections.abc import Iterator
@@ -14,10 +14,12 @@ from skregion.association.least_squares import Fit, Terms, fit_rows, residuals_o
 from skregion.association.status import Status
 from skregion.columns import Columns
 from skregion.jit import kernel
+from skregion.parallel import stop_if_abandoned
 
-_MOST_ROUNDS = 1000
+_MOST_ROUNDS = 500
 _TOLERANCE = 1e-5
-# The moment estimate of rho can leave the range in which the working correlation is positive definite.
+# The moment estimate of rho can pass either end of the range of a correlation matrix. These keep the weights
+# of the variation within samples, and of that between them, finite.
 _LEAST_WITHIN = 1e-3
 _LEAST_BETWEEN = 0.05
 
@@ -40,9 +42,16 @@ class GappedRegions:
         for tile, cells in self._tiles():
             by_probe = self.region[tile], self.seen[tile], self.centers[tile], self.n_seen[tile]
             _add_cells(cells, *by_probe, totals, self.counts, self.squares)
-        self.rho, self.weights = np.zeros(n_regions), self.counts.copy()
+        self.largest = self.counts.max(axis=1)
         means = totals / np.maximum(self.counts, 1)
-        self.intercepts, self.means, self.residuals, self.unsettled = self._solve(means, terms, is_data=True)
+        # A rho above 1 is kept, as other programs keep it, unless the region then fails to settle.
+        self.capped = np.zeros(n_regions, bool)
+        for _ in range(2):
+            self.rho, self.weights = np.zeros(n_regions), self.counts.copy()
+            self.intercepts, self.means, self.residuals, self.unsettled = self._solve(means, terms, True)
+            if not (self.unsettled & ~self.capped).any():
+                break
+            self.capped = self.unsettled
 
     def fit(self, terms: Terms) -> Fit:
         """Return the effect of the last of `terms`, which are the design's in any order."""
@@ -65,8 +74,8 @@ class GappedRegions:
         # Probes seen mostly in one group say less about the effect than the samples' means suggest.
         loss = np.maximum(fit.information / information, 1)
         testable = fit.status == Status.OK
+        fit.status[testable & ~(information > 1e-2 * fit.information)] = Status.COLLINEAR
         fit.status[testable & (self.unsettled | unsettled)] = Status.DIVERGED
-        fit.status[testable & ~(information > 1e-3 * fit.information)] = Status.COLLINEAR
         return fit._replace(
             sandwich=sandwich, variance=fit.variance * loss, robust_variance=fit.robust_variance * loss
         )
@@ -76,7 +85,8 @@ class GappedRegions:
             yield tile, self.units.merge(self.units.select(self.probes[tile].read()))
 
     def _within_share(self) -> np.ndarray:
-        return np.maximum(1 - self.rho, _LEAST_WITHIN)
+        share = 1 - self.rho
+        return np.where((share < -_LEAST_WITHIN) & ~self.capped, share, np.maximum(share, _LEAST_WITHIN))
 
     def _solve(self, means: np.ndarray, terms: Terms, is_data: bool) -> tuple[np.ndarray, ...]:
         """Return the intercepts, the means less them, the residuals, and which regions did not settle.
@@ -88,14 +98,16 @@ class GappedRegions:
         scale = np.sqrt(self.squares / self.counts.sum(axis=1)) if is_data else means[0].std()
         active = np.arange(len(means))
         for _ in range(_MOST_ROUNDS):
+            stop_if_abandoned()
             residuals_of_rows(shifted, self.weights, active, *terms, residuals)
-            state = self.offsets, self.n_seen, self.counts, residuals, intercepts, shifted, self.weights
+            sizes = self.offsets, self.largest, self.n_seen, self.counts
+            state = *sizes, residuals, intercepts, shifted, self.weights
             within_share = self._within_share()
             if is_data:
                 _update_weights(active, *state, self.squares, len(terms.columns) - 1, self.rho, drifts)
             _update_intercepts(active, *state, self.seen, means, is_data, within_share, changes)
-            limit = _TOLERANCE * scale * (1 if is_data else within_share)
-            unsettled = (changes > limit) | (drifts > 10 * _TOLERANCE)
+            limit = _TOLERANCE * scale * (1 if is_data else np.abs(within_share))
+            unsettled = ~((changes <= limit) & (drifts <= 10 * _TOLERANCE))
             active = np.flatnonzero(unsettled)
             if len(active) == 0:
                 break
@@ -136,6 +148,7 @@ def _add_cells(
 def _update_weights(
     active: np.ndarray,
     offsets: np.ndarray,
+    largest: np.ndarray,
     n_seen: np.ndarray,
     counts: np.ndarray,
     residuals: np.ndarray,
@@ -162,7 +175,7 @@ def _update_weights(
             n_pairs += count * (count - 1) / 2
         covariance = (sum_squares - cell_squares) / 2 / max(n_pairs - n_parameters, 1.0)
         estimate = covariance * max(n_cells - n_parameters, 1.0) / cell_squares if cell_squares > 0 else 0.0
-        estimate = max(estimate, (_LEAST_BETWEEN - 1) / (offsets[region + 1] - offsets[region] - 1))
+        estimate = max(estimate, (_LEAST_BETWEEN - 1) / max(largest[region] - 1, 1.0))
         drifts[region], rho[region] = abs(estimate - rho[region]), estimate
         for unit in range(counts.shape[1]):
             count = counts[region, unit]
@@ -173,6 +186,7 @@ def _update_weights(
 def _update_intercepts(
     active: np.ndarray,
     offsets: np.ndarray,
+    largest: np.ndarray,
     n_seen: np.ndarray,
     counts: np.ndarray,
     residuals: np.ndarray,
@@ -189,7 +203,7 @@ def _update_intercepts(
     n_units = counts.shape[1]
     pulls, totals = np.empty(n_units), np.empty(n_units)
     for region in active:
-        share, size = within_share[region], offsets[region + 1] - offsets[region]
+        share, size = within_share[region], largest[region]
         # The centred data have a mean of 0 for each probe; a term has the mean of the units that see it.
         own = 0.0 if is_data else 1.0
         for unit in range(n_units):
@@ -197,14 +211,14 @@ def _update_intercepts(
             pulls[unit] = own * means[region, unit] - shifted[region, unit] + between
             totals[unit] = 0.0
         # Under a negative rho a full step overshoots.
-        step, change = min(1.0, max(1 + (size - 1) * (1 - share), _LEAST_BETWEEN) / share), 0.0
+        step, change = min(1.0, max(1 + (size - 1) * (1 - share), _LEAST_BETWEEN) / abs(share)), 0.0
         for probe in range(offsets[region], offsets[region + 1]):
             total = 0.0
             for unit in range(n_units):
                 total += seen[probe, unit] * pulls[unit]
             move = total / max(n_seen[probe], 1.0) - intercepts[probe]
             intercept = intercepts[probe] = intercepts[probe] + step * move
-            change = max(change, abs(move))
+            change = change if abs(move) <= change else abs(move)
             for unit in range(n_units):
                 totals[unit] += seen[probe, unit] * intercept
         for unit in range(n_units):

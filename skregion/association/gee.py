@@ -52,8 +52,8 @@ def gee_scan(
     covariates : str or list of str, optional
         Columns to adjust for. A sample that lacks one is left out.
     reference : optional
-        The level that the others are compared with; giving it makes a numeric exposure categorical. By default
-        a level named like "control" or "normal", else the first.
+        The level that the others are compared with; giving it makes a numeric exposure categorical. By
+        default a level named like "control" or "normal", else the first.
     level : optional
         The one level to compare with the reference. Without it, each region reports the level with the
         smallest p-value; p-value and interval allow for that choice.
@@ -66,8 +66,8 @@ def gee_scan(
     min_probes : int, optional
         Smaller regions get no row. By default 2, or 1 if every region is a single probe.
     probes_of : DataFrame or list of str, optional
-        Rows of a result, or region names. Each probe of these regions is then tested alone, and the result has
-        a row for each, with ``region`` and ``position``, and without q-values.
+        Rows of a result, or region names. Each probe of these regions is then tested alone, and the result
+        has a row for each, with ``region`` and ``position``, and without q-values.
     n_jobs : int, optional
         Number of threads. None means all cores, or what ``joblib.parallel_config`` says.
     verbose : int, default=0

@@ -17,6 +17,8 @@ _STRAY = 0.7
 _MOST_HIDDEN_SPREAD = 2.75
 # What skew may give to a test.
 _MOST_EXCESS_SPREAD = 1.15
+# Two clusters of values make small variances likelier than four moments say.
+_FLATNESS_WEIGHT = 1.5
 
 
 class Tests(NamedTuple):
@@ -45,9 +47,9 @@ def t_test(fit: Fit) -> Tests:
 def calibrated_test(fit: Fit, alpha: float = ALPHA) -> Tests:
     """Ask both the classical t test and a robust one, corrected for skew, to reject.
 
-    The classical test fails when a small group has the larger variance. The robust one fails on skewed values:
-    a small group that misses the long tail has both a mean that is off and a variance that is too small.
-    """
+    The classical test fails when a small group has the larger variance. The robust one fails on skewed
+    values: a small group that misses the long tail has both a mean that is off and a variance that is too
+    small."""
     classical, robust = np.sqrt(fit.variance), np.sqrt(fit.robust_variance)
     slope, bend = _variance_curve(fit)
     classical_t, robust_t = np.abs(fit.effect) / classical, np.abs(fit.effect) / robust
@@ -77,14 +79,16 @@ def calibrated_test(fit: Fit, alpha: float = ALPHA) -> Tests:
 def _variance_curve(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     """Return how the robust variance follows a chance t statistic q: as 1 + slope * q + bend * q**2.
 
-    This is the variance of the residuals' distribution when it is tilted to that mean. It is exact for normal,
-    gamma and two-point distributions, and flat for a balanced design.
+    This is the variance of the residuals' distribution when it is tilted to that mean. It is exact for
+    normal, gamma and two-point distributions, and flat for a balanced design.
     """
     # Half of what noise alone would show is taken off, so that normal data lose little power.
     noise = 6 / (fit.df + 2)
     skewness = np.sign(fit.skewness) * np.sqrt(np.maximum(fit.skewness**2 - noise / 2, 0))
     flatness = (fit.kurtosis - 3 - fit.skewness**2) / 2
-    flatness = np.where(flatness < 0, np.minimum(flatness + np.sqrt(noise) / 2, 0), flatness)
+    flatness = np.where(
+        flatness < 0, _FLATNESS_WEIGHT * np.minimum(flatness + np.sqrt(noise) / 2, 0), flatness
+    )
     slope = _STRAY * fit.term_cubes * skewness
     return slope, np.minimum((_STRAY * fit.term_cubes) ** 2 * flatness, slope**2 / 4)
 

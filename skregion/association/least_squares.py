@@ -164,7 +164,7 @@ def _fit_rows(
             welch_share, skewness, kurtosis = _compare_sides(basis, tested, boosts, sides, robust, rounding)
 
         status = design_status
-        if status == Status.OK.value and residual <= rounding:
+        if status == Status.OK.value and min(residual, robust) <= rounding:
             status = Status.PERFECT_FIT.value if slope * slope > rounding else Status.COLLINEAR.value
             status = Status.CONSTANT.value if explained + slope * slope <= rounding else status
         out[0, row], out[1, row], out[2, row] = status, slope / np.sqrt(information), information

@@ -52,8 +52,8 @@ def linear_scan(
     Returns
     -------
     DataFrame
-        As for `gee_scan`. ``effect`` and ``se`` are those of ordinary least squares: the change in the outcome
-        for one unit of X.
+        As for `gee_scan`. ``effect`` and ``se`` are those of ordinary least squares: the change in the
+        outcome for one unit of X.
 
     Examples
     --------

@@ -17,7 +17,7 @@ def beta_to_m(betas: Any, margin: float = 0.001) -> Any:
     betas : array-like, or pandas or polars frame
         Values from 0 to 1. NaN stays NaN, and float32 stays float32.
     margin : float, default=0.001
-        Keeps betas of exactly 0 or 1 finite: the default gives M-values within 9.97 of 0.
+        Keeps betas of exactly 0 or 1 finite: the default gives M-values within 10 of 0.
 
     Returns
     -------
@@ -32,7 +32,7 @@ def beta_to_m(betas: Any, margin: float = 0.001) -> Any:
     given = betas.to_numpy() if hasattr(betas, "to_numpy") else np.asarray(betas)
     if given.dtype == object:
         given = np.where(pd.isna(given), np.nan, given)
-    values = np.array(given, np.float32 if given.dtype == np.float32 else np.float64)
+    values: np.ndarray = np.array(given, np.float32 if given.dtype == np.float32 else np.float64)
     low, high = (extreme.reduce(values, axis=None, initial=np.nan) for extreme in (np.fmin, np.fmax))
     if low < 0 or high > 1:
         advice = (

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from skregion.jit import kernel
+from skregion.parallel import stop_if_abandoned
 
 _MOST_STEPS = 60
 # Newton's method stops once its step is this many standard errors.
@@ -13,6 +14,7 @@ _TOLERANCE = 5e-6
 # Keeps a covariate level without events, whose coefficient has no finite value, from breaking the solve.
 _RIDGE = 1e-10
 _LARGEST_LOG_RISK = 500.0
+_LARGEST_COEFFICIENT = 1e4
 # The innermost loops run over this many regions, so that they vectorise.
 _LANES = 64
 
@@ -55,17 +57,18 @@ class Survival:
 
     def fit(self, values: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's log hazard ratio and its standard error, or NaN if the fit diverges."""
-        low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-        scaled = (values - ((high + low) / 2)[:, None]) * (2 / (high - low))[:, None]
+        scaled = np.empty_like(values)
+        scales = _standardise(values, scaled)
         coefficients, variances = self._newton(scaled, start)
         effect = np.where(np.isnan(variances), np.nan, coefficients[:, 0])
-        return effect * 2 / (high - low), np.sqrt(variances) * 2 / (high - low)
+        return effect / scales, np.sqrt(variances) / scales
 
     def _newton(self, values: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         coefficients, steps = np.tile(start, (len(values), 1)), np.zeros((len(values), len(start)))
         slopes, variances = np.zeros(len(values)), np.full(len(values), np.nan)
         active = np.arange(len(values))
         for _ in range(_MOST_STEPS):
+            stop_if_abandoned()
             scores, information, _ = self._derivatives(values, active, coefficients)
             active = _step(active, scores, information, coefficients, steps, slopes, variances)
             if len(active) == 0:
@@ -81,6 +84,24 @@ class Survival:
         design = self.order, self.events, self.covariates
         _differentiate(values, rows, *design, coefficients, scores, information, risks)
         return scores, information, risks
+
+
+@kernel
+def _standardise(values: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Centre each row and divide it by its 4-norm, which is near its largest value; return the divisors."""
+    scales = np.empty(len(values))
+    for row in range(len(values)):
+        total = count = fourths = 0.0
+        for unit in range(values.shape[1]):
+            total += 0.0 if np.isnan(values[row, unit]) else values[row, unit]
+            count += 0.0 if np.isnan(values[row, unit]) else 1.0
+        mean = total / count
+        for unit in range(values.shape[1]):
+            fourths += 0.0 if np.isnan(values[row, unit]) else (values[row, unit] - mean) ** 4
+        scale = scales[row] = np.sqrt(np.sqrt(fourths))
+        for unit in range(values.shape[1]):
+            out[row, unit] = (values[row, unit] - mean) / scale
+    return scales
 
 
 @kernel
@@ -126,10 +147,10 @@ def _step(
                 coefficients[row, term] += steps[row, term]
             if decrement < _TOLERANCE**2:
                 # A likelihood that rises for ever flattens too, but its information vanishes.
-                if information[at, 0, 0] > 1e4 * _RIDGE:
+                if information[at, 0, 0] > 100 * _RIDGE:
                     variances[row] = 1 / (information[at, 0, 0] - _RIDGE)
                 continue
-        if abs(coefficients[row, 0]) < _LARGEST_LOG_RISK:
+        if abs(coefficients[row, 0]) < _LARGEST_COEFFICIENT:
             active[n_left] = row
             n_left += 1
     return active[:n_left]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,13 +22,15 @@ Model: TypeAlias = Callable[[Pooling, Columns], tuple[np.ndarray, list[Tests]]]
 Chosen: TypeAlias = pd.DataFrame | Iterable[str] | str
 
 _FDR_METHODS = {"bh": "indep", "by": "negcorr"}
+_BATCH_CELLS = 2**20
+_PROBES_A_REGION_COSTS = 4
 
 
 def check_matrix(finder: RegionTransformer, X: Any) -> Matrix:
     if not isinstance(finder, RegionTransformer):
         raise TypeError(
-            f"finder must be a fitted SpaCC, AClust or RegionAggregator; got {type(finder).__name__}. Pass that "
-            "step of a Pipeline, or wrap known regions in RegionAggregator(regions, probes).fit(X)."
+            f"finder must be a fitted SpaCC, AClust or RegionAggregator; got {type(finder).__name__}. Pass "
+            "that step of a Pipeline, or wrap known regions in RegionAggregator(regions, probes).fit(X)."
         )
     return finder.check_matrix(X)
 
@@ -58,12 +61,12 @@ class Scan:
         contrasts: Sequence[str],
     ) -> pd.DataFrame:
         if self.probes_of is None:
-            pooling, table = _regions(finder, finder.n_probes_ >= max(self.min_probes, 1))
+            pooling, table = _regions(finder, np.flatnonzero(finder.n_probes_ >= max(self.min_probes, 1)))
         else:
             pooling, table = _probes(finder, self.probes_of)
         numbers = np.empty((len(Tests._fields) - 1, len(pooling)))
         status, contrast, n_samples = (np.empty(len(pooling), kind) for kind in (np.int8, np.int32, np.int64))
-        tasks = [(model, *task) for task in pooling.tasks(matrix.values)] if len(pooling) else []
+        tasks = [(model, part, Columns(matrix.values, part.columns)) for part in _batches(pooling, matrix)]
         done = 0
         for counts, chosen, tests in run_tasks(
             _test_batch, tasks, n_jobs=self.n_jobs, progress=self.name if self.verbose else None
@@ -89,6 +92,13 @@ class Scan:
         return result
 
 
+def _batches(pooling: Pooling, matrix: Matrix) -> list[Pooling]:
+    # A batch's time and memory go more with its regions than with its probes.
+    work = (pooling.offsets + _PROBES_A_REGION_COSTS * np.arange(len(pooling) + 1)) * len(matrix.values)
+    bounds = np.unique(np.searchsorted(work, np.linspace(0, work[-1], 2 + work[-1] // _BATCH_CELLS)))
+    return [pooling.part(first, last) for first, last in pairwise(bounds)]
+
+
 def _test_batch(model: Model, pooling: Pooling, probes: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each region's number of samples, its strongest contrast, and that contrast's test."""
     with np.errstate(all="ignore"):  # Untestable regions divide by 0, and are blanked below.
@@ -105,11 +115,8 @@ def _test_batch(model: Model, pooling: Pooling, probes: Columns) -> tuple[np.nda
 
 def _regions(finder: RegionTransformer, kept: np.ndarray) -> tuple[Pooling, dict[str, Any]]:
     pooling, regions = finder.pooling_, finder.regions_
-    if not kept.all():
-        sizes = np.diff(pooling.offsets)
-        members = np.flatnonzero(np.repeat(kept, sizes))
-        offsets = np.append(0, np.cumsum(sizes[kept]))
-        pooling, regions = _narrow(pooling, members, offsets, pooling.centers[kept]), regions[kept]
+    if len(kept) < len(pooling):
+        pooling, regions = _narrow(pooling, kept), regions[kept]
     return pooling, {
         "index": regions.names,
         "chrom": _spell(regions.chromosomes, regions.chrom_codes),
@@ -129,10 +136,9 @@ def _probes(finder: RegionTransformer, chosen: Chosen) -> tuple[Pooling, dict[st
             f"probes_of names regions that the finder lacks, such as {unknown[:3].tolist()}. Pass rows of a "
             "result from the same finder, or their names."
         )
-    pooling, probes = finder.pooling_, finder.probes_
-    members = np.flatnonzero(np.repeat(names.isin(wanted), np.diff(pooling.offsets)))
-    pooling = _narrow(pooling, members, np.arange(len(members) + 1), pooling.means[members])
+    pooling, probes = _narrow(finder.pooling_, np.flatnonzero(names.isin(wanted))), finder.probes_
     columns = pooling.columns
+    pooling = replace(pooling, offsets=np.arange(len(columns) + 1), centers=pooling.means)
     return pooling, {
         "index": pd.Index(columns if probes.ids is None else probes.ids[columns], name="probe_id"),
         "region": names.array.take(finder.labels_[columns]),
@@ -141,9 +147,12 @@ def _probes(finder: RegionTransformer, chosen: Chosen) -> tuple[Pooling, dict[st
     }
 
 
-def _narrow(pooling: Pooling, members: np.ndarray, offsets: np.ndarray, centers: np.ndarray) -> Pooling:
+def _narrow(pooling: Pooling, kept: np.ndarray) -> Pooling:
+    sizes = pooling.offsets[kept + 1] - pooling.offsets[kept]
+    offsets = np.append(0, np.cumsum(sizes))
+    members = np.arange(offsets[-1]) + np.repeat(pooling.offsets[kept] - offsets[:-1], sizes)
     by_probe = {name: getattr(pooling, name)[members] for name in ("columns", "means", "loadings")}
-    return replace(pooling, offsets=offsets, centers=centers, **by_probe)
+    return replace(pooling, offsets=offsets, centers=pooling.centers[kept], **by_probe)
 
 
 def _spell(names: Sequence[str], codes: np.ndarray) -> Any:

@@ -11,28 +11,55 @@ _ID_HEADING = re.compile(r"(?i)(sample|array)?[ _.]?(id|name)s?|samples?|basenam
 
 
 def join_sheet(samples: Any, sample_ids: pd.Index | None, n_samples: int) -> pd.DataFrame:
-    """Return the sheet's row for each row of X, indexed by X's sample ids, or by row number without any."""
-    sheet = _as_frame(samples)
-    if sample_ids is None or (_is_row_numbers(sample_ids) and not _is_unnamed_integers(sheet.index)):
-        if len(sheet) != n_samples:
-            raise ValueError(
-                f"X has {n_samples:,} samples and no sample ids, but the sample sheet has {len(sheet):,} rows. "
-                "Pass X as a pandas DataFrame indexed by sample id, or give one row a sample, in X's order."
-            )
-        return sheet.reset_index(drop=True)
+    """Return the sheet's row for each row of X, under X's sample ids.
 
+    If either side has no ids, row i of the sheet describes row i of X.
+    """
+    sheet = _as_frame(samples)
+    if sample_ids is None:
+        return _by_position(sheet, pd.RangeIndex(n_samples))
     _refuse_repeats(sample_ids, "X")
-    candidates = [_comparable(sample_ids, listed) for listed in _id_candidates(sheet, sample_ids)]
-    wanted, listed = max(candidates, key=lambda pair: pair[0].isin(pair[1].dropna()).sum())
-    if not (matched := wanted.isin(listed.dropna())).all():
+    declared, possible = _id_candidates(sheet, sample_ids)
+    if declared and declared[0].equals(sample_ids):
+        return sheet.set_axis(sample_ids)
+
+    pairs = [_comparable(sample_ids, listed) for listed in [*declared, *possible]]
+    found = [wanted.isin(listed.dropna()) for wanted, listed in pairs]
+    complete = [place for place, matched in enumerate(found) if matched.all()]
+    if not complete and (not pairs or (_is_row_numbers(sample_ids) and not possible)):
+        return _by_position(sheet, sample_ids)
+    if not complete:
+        best = int(np.argmax(np.sum(found, axis=1)))
+        unmatched = sample_ids[~found[best]]
         raise ValueError(
-            f"{(~matched).sum():,} of X's {n_samples:,} samples are not in the sample sheet, such as "
-            f"{sample_ids[~matched][:3].tolist()}; the sheet has ids such as {listed[:3].tolist()}. "
-            f"{_likely_cause(sample_ids[~matched], sheet)}"
+            f"{len(unmatched):,} of X's {n_samples:,} samples are not in the sample sheet, such as "
+            f"{unmatched[:3].tolist()}; the sheet has ids such as {pairs[best][1][:3].tolist()}. "
+            f"{_likely_cause(unmatched, [*declared, *possible])}"
         )
+    rows = _rows_of(*pairs[complete[0]])
+    if complete[0] >= len(declared) and any(
+        not np.array_equal(rows, _rows_of(*pairs[at])) for at in complete
+    ):
+        raise ValueError(
+            "More than one column of the sample sheet, or its row numbers, could hold X's sample ids. Make "
+            "the right one its index, with set_index."
+        )
+    return sheet.iloc[rows].set_axis(sample_ids)
+
+
+def _by_position(sheet: pd.DataFrame, sample_ids: pd.Index) -> pd.DataFrame:
+    if len(sheet) != len(sample_ids):
+        raise ValueError(
+            f"X has {len(sample_ids):,} samples and the sample sheet has {len(sheet):,} rows, but they do "
+            "not both have ids. Index both by id, as pandas frames, or give one row a sample, in X's order."
+        )
+    return sheet.set_axis(sample_ids)
+
+
+def _rows_of(wanted: pd.Index, listed: pd.Index) -> np.ndarray:
     rows = np.flatnonzero(listed.isin(wanted))
     _refuse_repeats(listed[rows], "The sample sheet")
-    return sheet.iloc[rows[listed[rows].get_indexer(wanted)]].set_axis(sample_ids)
+    return rows[listed[rows].get_indexer(wanted)]
 
 
 def _as_frame(samples: Any) -> pd.DataFrame:
@@ -48,29 +75,34 @@ def _as_frame(samples: Any) -> pd.DataFrame:
     )
 
 
-def _is_unnamed_integers(index: pd.Index) -> bool:
-    return index.name is None and is_integer_dtype(index)
-
-
 def _is_row_numbers(index: pd.Index) -> bool:
-    return index.name is None and index.equals(pd.RangeIndex(len(index)))
+    return index.name is None and is_integer_dtype(index) and np.array_equal(index, np.arange(len(index)))
 
 
-def _id_candidates(sheet: pd.DataFrame, sample_ids: pd.Index) -> list[pd.Index]:
-    """Return the places that may hold the ids, the likeliest first."""
-    if _is_row_numbers(sample_ids) or sheet.index.equals(sample_ids):
-        return [sheet.index]
-    headed, text = [], []
+def _id_candidates(sheet: pd.DataFrame, sample_ids: pd.Index) -> tuple[list[pd.Index], list[pd.Index]]:
+    """Return the places that are declared to hold ids, the likeliest first, and those that merely could."""
+    named = sheet.index.name is not None or not is_integer_dtype(sheet.index)
+    if named and sheet.index.equals(sample_ids):
+        return [sheet.index], []
+    declared, possible = [sheet.index] if named else [], []
+    has_ids = not _is_row_numbers(sample_ids)
+    numeric = pd.to_numeric(sample_ids[:1].astype(object), errors="coerce").notna().all()
     for name, column in sheet.items():
         if name == sample_ids.name or _ID_HEADING.fullmatch(str(name)):
-            headed.append(pd.Index(column))
-        elif not is_numeric_dtype(column) and not is_numeric_dtype(sample_ids):
-            text.append(pd.Index(column))
-    if not _is_unnamed_integers(sheet.index):
-        return [sheet.index, *headed, *text]
-    # Row numbers may cover numeric ids by accident, so they count only when no column is headed as ids.
-    numbers = [column for column in headed if is_numeric_dtype(column) or not is_numeric_dtype(sample_ids)]
-    return [*headed, *text] if numbers else [*headed, *text, sheet.index]
+            declared.append(pd.Index(column))
+        elif has_ids and column.dtype.kind in ("Oiu" if numeric else "O") and _may_be_ids(column, sample_ids):
+            possible.append(pd.Index(column))
+    # The numbers that pandas gives rows are ids once either side has been filtered or shuffled.
+    moved = not _is_row_numbers(sheet.index) or (has_ids and not declared)
+    if not named and is_integer_dtype(sample_ids) and moved:
+        possible.append(sheet.index)
+    return declared, possible
+
+
+def _may_be_ids(column: pd.Series, sample_ids: pd.Index) -> bool:
+    return column.nunique() > len(column) / 2 or (
+        not is_numeric_dtype(column) and column.isin(sample_ids).any()
+    )
 
 
 def _comparable(first: pd.Index, second: pd.Index) -> tuple[pd.Index, pd.Index]:
@@ -86,20 +118,15 @@ def _refuse_repeats(ids: pd.Index, owner: str) -> None:
     if not ids.is_unique:
         repeated = ids[ids.duplicated()].unique()
         raise ValueError(
-            f"{owner} has repeated sample ids, such as {repeated[:3].tolist()} ({len(repeated):,} in all). Give "
-            "each sample its own id and one row; declare samples of one person with subject=."
+            f"{owner} has repeated sample ids, such as {repeated[:3].tolist()} ({len(repeated):,} in all). "
+            "Give each sample its own id and one row; declare samples of one person with subject=."
         )
 
 
-def _likely_cause(unmatched: pd.Index, sheet: pd.DataFrame) -> str:
+def _likely_cause(unmatched: pd.Index, places: list[pd.Index]) -> str:
     def as_r_writes(ids: pd.Index) -> pd.Index:
         return ids.astype(str).str.replace(r"\W", ".", regex=True).str.replace(r"^X(\d)", r"\1", regex=True)
 
-    places = [sheet.index, *(pd.Index(column) for _, column in sheet.items())]
-    if not is_numeric_dtype(unmatched) and any(
-        as_r_writes(unmatched).isin(as_r_writes(place)).mean() > 0.5 for place in places
-    ):
+    if any(as_r_writes(unmatched).isin(as_r_writes(place)).mean() > 0.5 for place in places):
         return "R has probably rewritten the ids (make.names). Read the file there with check.names=FALSE."
-    return (
-        "Put the ids in the sheet's index or a sample_id column, and drop from X the samples that it lacks."
-    )
+    return "Put the ids in the sheet's index or a sample_id column, and drop from X any sample that it lacks."

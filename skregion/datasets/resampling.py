@@ -35,8 +35,8 @@ def make_resampled(
     """Draw two groups from a real cohort that differ only around a few target probes.
 
     The genome is cut into blocks at gaps over 10 kb, and each block draws its samples on its own, without
-    replacement, so that correlation within blocks is real. In a target's block the cases are drawn with weight
-    ``rank ** w``, by their rank at the target, and the controls from the rest with the ranks reversed.
+    replacement, so that correlation within blocks is real. In a target's block the cases are drawn with
+    weight ``rank ** w``, by their rank at the target, and the controls from the rest with the ranks reversed.
 
     Parameters
     ----------
@@ -55,9 +55,9 @@ def make_resampled(
     Returns
     -------
     Bunch
-        ``X`` and ``probes``, for the placed and observed probes in genome order; ``samples``, with a ``group`` of
-        "case" or "control"; ``targets``, their probe ids; and ``blocks``, each probe's block. Only the targets'
-        blocks differ between the groups.
+        ``X`` and ``probes``, for the placed and observed probes in genome order; ``samples``, with a
+        ``group`` of "case" or "control"; ``targets``, their probe ids; and ``blocks``, each probe's block.
+        Only the targets' blocks differ between the groups.
 
     Examples
     --------
@@ -75,7 +75,7 @@ def make_resampled(
     n_samples = len(matrix.values)
     if n_samples < 2 * group_size:
         raise ValueError(
-            f"Two groups of {group_size} need {2 * group_size} samples, but X has {n_samples}. Lower group_size."
+            f"Two groups of {group_size} need {2 * group_size} samples; X has {n_samples}. Lower group_size."
         )
     table = table.take(
         match_columns(table, matrix.values.shape, matrix.names, matrix.sample_ids), matrix.names

@@ -1,0 +1,98 @@
+"""Calibration, power, and intervals that agree with p-values."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from benchmarks import calibration
+from skregion import RegionAggregator
+from skregion.association import cox_scan, gee_scan, linear_scan
+from skregion.association.inference import shuffled_p_value
+from skregion.association.least_squares import Terms, fit_rows
+
+
+@pytest.mark.usefixtures("shared")
+@pytest.mark.parametrize(
+    "null",
+    [
+        calibration.groups(6, 6, missing=0.2),
+        calibration.groups(10, 70),
+        calibration.groups(10, 70, spread=2),
+        calibration.skewed(80, linear_scan, "outcome"),
+        calibration.survival(200, 15),
+    ],
+    ids=lambda null: null.name,
+)
+def test_random_labels_on_tumours(null):
+    rates = calibration.rejections("tcga_brca_chr1", null, n_scans=10)
+    assert (rates["calibrated"] <= calibration.GOALS).all()
+    assert rates["calibrated"][0] > 0.25
+    assert rates["paper"][1] > 1.5
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(12, 60), st.sampled_from([0, 0.2]), st.sampled_from([1, 3]))
+def test_intervals_agree_with_p_values(seed, n, missing, power):
+    rng = np.random.default_rng(seed)
+    samples = pd.DataFrame(
+        {
+            "group": np.arange(n) < 4,
+            "level": [*"abc"] * (n // 3) + ["a"] * (n % 3),
+            "dose": rng.lognormal(size=n),
+        }
+    )
+    samples = samples.assign(days=1 / samples["dose"] * rng.exponential(size=n), died=np.arange(n) % 3 > 0)
+    X = rng.random((n, 400)) ** power + samples[["group", "dose"]].to_numpy(float) @ rng.normal(
+        0, 0.2, (2, 400)
+    )
+    X[rng.random(X.shape) < missing] = np.nan
+    finder = RegionAggregator(np.arange(400) // 2).fit(X)
+    scans = [(gee_scan, "group"), (gee_scan, "level"), (linear_scan, "dose"), (cox_scan, "days", "died")]
+    for (scan, *columns), inference in itertools.product(scans, ("calibrated", "paper")):
+        result = scan(finder, X, samples, *columns, inference=inference)
+        tested = result[result["status"] == "ok"]
+        assert len(tested) > 100
+        assert np.isfinite(tested.select_dtypes("number")).all(axis=None)
+        assert ((tested["ci_low"] < tested["effect"]) & (tested["effect"] < tested["ci_high"])).all()
+        assert (((tested["ci_low"] > 0) | (tested["ci_high"] < 0)) == (tested["p_value"] < 0.05)).all()
+
+
+def test_equal_groups_give_welch_s_test():
+    X = np.random.default_rng(0).exponential(size=(20, 200)) * np.repeat([1, 2], 10)[:, None]
+    result = gee_scan(RegionAggregator().fit(X), X, pd.DataFrame({"group": np.arange(20) < 10}), "group")
+    welch = stats.ttest_ind(X[:10], X[10:], equal_var=False)
+    np.testing.assert_allclose(result["p_value"], welch.pvalue)
+    np.testing.assert_allclose(result[["ci_low", "ci_high"]].T, welch.confidence_interval(), atol=1e-6)
+
+
+def test_robust_variance_and_df_equal_their_definitions():
+    rng = np.random.default_rng(0)
+    design, values = np.vstack([np.ones(15), rng.lognormal(size=(3, 15))]).T, rng.normal(size=(50, 15))
+    fit = fit_rows(values, Terms(np.ascontiguousarray(design.T), np.arange(16), False))
+    solver = np.linalg.pinv(design)
+    annihilator = np.eye(15) - design @ solver
+    weights = solver[-1] / np.sqrt(np.diag(annihilator))
+    np.testing.assert_allclose(fit.robust_variance, (values @ annihilator) ** 2 @ weights**2)
+    spectrum = np.linalg.eigvalsh(weights[:, None] * annihilator * weights)
+    assert fit.robust_df.max() == pytest.approx(spectrum.sum() ** 2 / (spectrum**2).sum())
+
+
+def test_shuffled_p_value_is_near_that_of_real_shuffles():
+    rng = np.random.default_rng(0)
+    term, values = rng.exponential(size=(2, 60))
+    shuffled = rng.permuted(np.tile(values, (40_000, 1)), axis=1)
+    fit = fit_rows(shuffled, Terms(np.vstack([np.ones(60), term]), np.arange(61), False))
+    for direction in (-1, 1):
+        rejected = (shuffled_p_value(fit) < 0.01) & (direction * fit.effect > 0)
+        assert rejected.mean() == pytest.approx(0.005, rel=0.3)
+
+
+def test_a_large_effect_is_found_on_either_side_of_the_skew():
+    X = np.random.default_rng(0).exponential(size=(80, 200))
+    X[:10] += np.tile([-7, 7], 100)
+    result = gee_scan(RegionAggregator().fit(X), X, pd.DataFrame({"group": np.arange(80) < 10}), "group")
+    assert (result.groupby(result["effect"] > 0)["p_value"].median() < 1e-8).all()

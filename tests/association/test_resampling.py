@@ -1,0 +1,44 @@
+"""The resampling simulation."""
+
+import numpy as np
+import pytest
+from pandas.testing import assert_frame_equal
+from scipy import stats
+
+from benchmarks import association_power
+from skregion.datasets import make_resampled
+
+
+def test_blocks_are_real_samples_and_only_targets_differ(load):
+    cohort = load("tcga_brca_chr1")
+    studies = [make_resampled(cohort.X, cohort.probes, random_state=seed) for seed in range(6)]
+    at_targets, elsewhere = [], []
+    for study in studies:
+        case = study.samples["group"] == "case"
+        cases, controls = study.X[case], study.X[~case]
+        t = (cases.mean() - controls.mean()) / np.sqrt((cases.var() + controls.var()) / 40)
+        assert study.blocks[study.targets].nunique() == 5
+        at_targets.extend(t[study.X.columns.isin(study.targets)])
+        elsewhere.extend(t[~study.blocks.isin(study.blocks[study.targets])])
+    assert np.mean(at_targets) == pytest.approx(stats.t.isf(0.0005, 78), abs=0.5)
+    assert np.nanstd(elsewhere) == pytest.approx(1, abs=0.1)
+
+    block = study.blocks.index[study.blocks == study.blocks.mode()[0]]
+    drawn = set(map(tuple, study.X[block].to_numpy()))
+    assert len(drawn) == 80
+    assert drawn <= set(map(tuple, cohort.X[block].to_numpy()))
+    assert_frame_equal(make_resampled(cohort.X.iloc[:, ::-1], cohort.probes, random_state=5).X, study.X)
+
+
+def test_impossible_requests(load):
+    cohort = load("aclust_betas_chr7")
+    with pytest.raises(ValueError, match="need 100 samples"):
+        make_resampled(cohort.X, cohort.probes, group_size=50)
+    with pytest.raises(ValueError, match="Lower n_targets"):
+        make_resampled(cohort.X, cohort.probes, n_targets=500)
+
+
+@pytest.mark.usefixtures("shared")
+def test_regions_find_more_targets_than_probes():
+    row = next(association_power.measure(quick=True))
+    assert row["ratio"] >= 1.5
