@@ -58,7 +58,7 @@ def ward(X: Any) -> None:
     FeatureAgglomeration(n_probes // 3, connectivity=chain).fit(X)
 
 
-def against_ward(n_samples: int, n_probes: int, goal: int | None, repeats: int) -> Iterator[Row]:
+def against_ward(n_samples: int, n_probes: int, goal: int | str, repeats: int) -> Iterator[Row]:
     cohort = real_data.tiled(n_samples, n_probes)
     by_id = AClust(cohort.probes)
     by_column = AClust(ProbeTable(cohort.probes["chrom"].to_numpy(), cohort.probes["position"].to_numpy()))
@@ -76,7 +76,7 @@ def against_ward(n_samples: int, n_probes: int, goal: int | None, repeats: int) 
             "AClust s": times[name],
             "Ward s": times["Ward"],
             "times faster": times["Ward"] / times[name],
-            "goal, at least": goal if name == "DataFrame" else None,
+            "goal, at least": goal if name == "DataFrame" else "",
         }
 
 
@@ -134,7 +134,7 @@ def growth(case: Case, n_samples: int, n_probes: int, repeats: int) -> Row:
 
 def measure(quick: bool) -> Iterator[Row]:
     shrink, repeats = (10, 1) if quick else (1, 3)
-    for n_samples, n_probes, goal in ((80, 120_000, 15), (1000, 24_000, None), (12, 120_000, None)):
+    for n_samples, n_probes, goal in ((80, 120_000, 15), (1000, 24_000, ""), (12, 120_000, "")):
         yield from against_ward(n_samples, n_probes // shrink, goal, repeats)
         yield from with_nan(n_samples, n_probes // shrink, repeats)
     for case in CASES:

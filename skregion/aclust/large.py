@@ -78,7 +78,7 @@ class LargeClusters:
 
     def _join_by_bounds(self, start: int, cuts: np.ndarray) -> np.ndarray:
         """Test each cluster between `cuts` against all from `start` up to it, as far as the first refusal."""
-        radii = self._radii(start, cuts[0], cuts[1], cuts[-1], self.rule)
+        radii = self._radii(self.source[start : cuts[-1]], cuts[0] - start, cuts[1] - start, self.rule)
         sizes = np.diff(cuts)
         cluster = np.repeat(np.arange(len(sizes)), sizes)
         n_before = cuts[cluster] - start
@@ -108,18 +108,16 @@ class LargeClusters:
         """Search the pairs across `boundary` that no earlier test of it has."""
         old_start, old_stop = self._searched.get(boundary, (boundary, boundary))
         self._searched[boundary] = start, stop
-        if old_start == boundary:
-            return self._search(*self._in_doubt(start, boundary, stop))
-        return self._search(np.arange(start, old_start), np.arange(boundary, stop)) or self._search(
-            np.arange(old_start, boundary), np.arange(old_stop, stop)
-        )
+        new_left, old_left = np.arange(start, old_start), np.arange(old_start, boundary)
+        right, new_right = np.arange(boundary, stop), np.arange(old_stop, stop)
+        return self._search(new_left, right) or self._search(old_left, new_right)
 
-    def _in_doubt(self, start: int, boundary: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    def _in_doubt(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Leave out the probes whose angle to a centre differs too much from all on the other side."""
-        left, right = np.arange(start, boundary), np.arange(boundary, stop)
-        if min(len(left), len(right)) <= _FIRST_CHUNK or not self.source[start:stop].is_complete():
+        both = self.source[np.append(left, right)]
+        if min(len(left), len(right)) <= _FIRST_CHUNK or not both.is_complete():
             return left, right
-        angles = self._radii(start, boundary, stop, stop, self.rule._replace(absolute=True)).angles[0]
+        angles = self._radii(both, len(left), len(both), self.rule._replace(absolute=True)).angles[0]
         on_left, on_right = np.split(angles, [len(left)])
         return left[self._is_near(on_left, on_right)], right[self._is_near(on_right, on_left)]
 
@@ -128,6 +126,7 @@ class LargeClusters:
         return (angles < np.fmax.reduce(others) + margin) & (angles > np.fmin.reduce(others) - margin)
 
     def _search(self, left: np.ndarray, right: np.ndarray) -> bool:
+        left, right = self._in_doubt(left, right)
         probes, members = (left[::-1], right) if len(left) < len(right) else (right, left[::-1])
         for chunk in _chunks(probes):
             for part in self._parts(members):
@@ -139,11 +138,12 @@ class LargeClusters:
     def _widest_angle(self) -> float:
         return np.arccos(min(1 - self.rule.limit, 1))
 
-    def _radii(self, start: int, boundary: int, stop: int, end: int, rule: Rule) -> Radii:
-        """Measure the probes `start:end` from the centre of the larger cluster beside `boundary`."""
-        self._spend(_PAIRS_A_READ * (end - start))
-        larger = max(self.source[start:boundary], self.source[boundary:stop], key=len)
-        return Radii.about(centre_of(larger, rule), self.source[start:end], rule)
+    def _radii(self, probes: ProfileSource, boundary: int, stop: int, rule: Rule) -> Radii:
+        """Measure `probes` from the centre of the larger of their first two clusters."""
+        self._spend(_PAIRS_A_READ * len(probes))
+        return Radii.about(
+            centre_of(max(probes[:boundary], probes[boundary:stop], key=len), rule), probes, rule
+        )
 
     def _parts(self, members: np.ndarray) -> list[np.ndarray]:
         return np.split(members, range(self.source.tile_width, len(members), self.source.tile_width))
