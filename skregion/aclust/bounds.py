@@ -7,6 +7,7 @@ amount at most. That bounds the angle on whichever samples a partner leaves.
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -42,23 +43,26 @@ class Radii:
         deviation, loss, n_missing = np.hstack([measure(tile, centre, rule) for tile in source.tiles()])
         deviation[n_samples - n_missing - n_missing.max() < rule.min_shared] = np.nan
         tops = np.unique(np.quantile(loss, _CLASS_QUANTILES, method="higher"))
-        lost = loss + tops[:, None]
-        kept = _rank_squares(n_samples - lost) if rule.ranked else 1 - lost
-        sines = np.sqrt(np.maximum(deviation, 0) / np.where(kept > 0, kept, np.nan))
-        return cls(np.arcsin(sines + _ROUNDING), np.searchsorted(tops, loss).astype(np.int8))
+        angles = np.empty((len(tops), len(source)), np.float32)  # Its error is well within _ROUNDING.
+        for tile in source.columns.tiles():
+            lost = loss[tile] + tops[:, None]
+            kept = _rank_squares(n_samples - lost) if rule.ranked else 1 - lost
+            sines = np.sqrt(np.maximum(deviation[tile], 0) / np.where(kept > 0, kept, np.nan))
+            angles[:, tile] = np.arcsin(sines + _ROUNDING)
+        return cls(angles, np.asarray(np.searchsorted(tops, loss), np.int8))
 
     def most_totals(self, n_before: np.ndarray) -> np.ndarray:
         """Bound the summed distance from each of the last probes to the first `n_before[i]` probes."""
-        probes = np.arange(len(self.classes) - len(n_before), len(self.classes))
+        tested = slice(len(self.classes) - len(n_before), None)
         totals = n_before.astype(np.float64)
-        for own in range(len(self.angles)):
-            chosen = np.flatnonzero(self.classes[probes] == own)
-            # The cosine of a sum of angles is the real part of a product, so it sums through a running total.
-            turns = np.exp(1j * self.angles[own])
-            for other, angles in enumerate(self.angles):
-                running = np.cumsum(np.where(self.classes == other, turns, 0))[n_before[chosen] - 1]
-                cosines = (running * np.exp(1j * angles[probes[chosen]])).real
-                totals[chosen] -= np.where(running == 0, 0, cosines)
+        for own, other in product(range(len(self.angles)), repeat=2):
+            chosen, members = self.classes[tested] == own, np.flatnonzero(self.classes == other)
+            counts = np.searchsorted(members, n_before[chosen])
+            # cos(a + b) = cos a cos b - sin a sin b, so running totals over b give the sum over pairs.
+            for wave, sign in ((np.cos, -1), (np.sin, 1)):
+                running = np.append(0, np.cumsum(wave(self.angles[own, members], dtype=np.float64)))
+                factors = wave(self.angles[other, tested][chosen], dtype=np.float64)
+                totals[chosen] += sign * np.where(counts > 0, running[counts] * factors, 0)
         return totals
 
 
@@ -93,8 +97,8 @@ def _rank_deviations(tile: Profiles, centre: np.ndarray, rule: Rule) -> np.ndarr
     """As `_value_deviations`, against the centre's untied ranks. Their length depends on the count alone."""
     order, n_missing = np.argsort(centre), np.diff(tile.offsets)
     # A probe's ranks sum to 0, so the centre's need no centring here.
-    product = 2 * np.einsum("ij,ij->i", tile.values[:, order], np.cumsum(tile.observed[:, order], axis=1))
-    deviation = tile.squares + _rank_squares(len(centre) - n_missing) - 2 * _aligned(product, rule)
+    products = 2 * np.einsum("ij,ij->i", tile.values[:, order], np.cumsum(tile.observed[:, order], axis=1))
+    deviation = tile.squares + _rank_squares(len(centre) - n_missing) - 2 * _aligned(products, rule)
     return np.stack([deviation, n_missing, n_missing])
 
 

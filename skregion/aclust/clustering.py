@@ -69,7 +69,7 @@ def _count_in_reach(gaps: np.ndarray, merge_distance: float) -> np.ndarray:
             f"{ahead.max():,} others; the limit is {MOST_IN_REACH:,}. Lower merge_distance, or set it to 0 "
             "and link distant probes with max_gap."
         )
-    return ahead
+    return ahead.astype(np.int16)
 
 
 class _Window:

@@ -53,7 +53,7 @@ class Chain(NamedTuple):
     def of(cls, cut: np.ndarray, linkable: np.ndarray) -> "Chain":
         """Queue every linkable cut for the first pass."""
         cuts, queued = np.flatnonzero(cut), cut & linkable
-        previous, following, queue = np.zeros((3, len(cut)), np.intp)
+        previous, following, queue = np.zeros((3, len(cut)), np.int32)
         previous[cuts[1:]], following[cuts[:-1]] = cuts[:-1], cuts[1:]
         n_queued = np.count_nonzero(queued)
         queue[:n_queued] = np.flatnonzero(queued)

@@ -98,7 +98,7 @@ class LargeClusters:
             for part in self._parts(members):
                 wanted = (part < n_before[chunk, None]) & (angles[part] >= room[chunk, None])
                 np.add.at(totals, cluster[chunk], self._tally(cuts[0] + chunk, start + part, wanted))
-                n_pairs += np.count_nonzero(wanted)
+                n_pairs += int(np.count_nonzero(wanted))
             if (totals >= allowance).any():
                 break
             self._refuse_beyond(n_pairs * len(cluster) / (chunk[-1] + 1))
@@ -149,7 +149,7 @@ class LargeClusters:
         return np.split(members, range(self.source.tile_width, len(members), self.source.tile_width))
 
     def _tally(self, probes: np.ndarray, members: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        self._spend(np.count_nonzero(wanted) + _PAIRS_A_READ * len(members))
+        self._spend(int(np.count_nonzero(wanted)) + _PAIRS_A_READ * len(members))
         totals = np.zeros(len(probes))
         tally(self.source[np.append(probes, members)].load(), wanted, self.rule, totals)
         return totals

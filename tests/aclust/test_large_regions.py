@@ -58,7 +58,7 @@ def test_bounds_hold_for_every_pair(naive_distances, metric, missing, n_samples)
     with np.errstate(invalid="ignore", divide="ignore"):
         radii = Radii.about(centre_of(source, rule), source, rule)
     distances = naive_distances(X, metric, False, 2)
-    beside = radii.angles[radii.classes]
+    beside = radii.angles[radii.classes].astype(float)
     most = 1 - np.cos(beside + beside.T)
     assert np.isfinite(most).mean() > 0.3
     assert not (distances > most).any()
