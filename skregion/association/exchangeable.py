@@ -2,7 +2,7 @@
 
 Given the probes' intercepts, the GEE is weighted least squares on each sample's mean: a sample with `m`
 probes has weight `m / (1 + (m - 1) * rho)`. Given that fit, the intercepts follow from the pattern of
-observed cells. Alternating the two takes time linear in the cells, and keeps one byte of each.
+observed cells. Alternating the two takes time linear in the cells, and keeps one bit of each.
 """
 
 from collections.abc import Iterator
@@ -35,13 +35,13 @@ class GappedRegions:
         self.probes, self.offsets, self.units = probes, offsets, units
         n_regions, n_units = len(offsets) - 1, terms.columns.shape[1]
         self.region = np.repeat(np.arange(n_regions), np.diff(offsets))
-        self.seen = np.empty((len(probes), n_units), np.uint8)
+        self.seen = np.zeros((len(probes) // 8 + 1, n_units), np.uint8)  # Eight probes to a byte.
         self.centers, self.n_seen = np.empty(len(probes)), np.empty(len(probes))
         totals, self.counts = np.zeros((2, n_regions, n_units))
         self.squares = np.zeros(n_regions)
         for tile, cells in self._tiles():
-            by_probe = self.region[tile], self.seen[tile], self.centers[tile], self.n_seen[tile]
-            _add_cells(cells, *by_probe, totals, self.counts, self.squares)
+            by_probe = self.region, self.seen, self.centers, self.n_seen
+            _add_cells(cells, tile.start, *by_probe, totals, self.counts, self.squares)
         self.largest = self.counts.max(axis=1)
         means = totals / np.maximum(self.counts, 1)
         # A rho above 1 is kept, as other programs keep it, unless the region then fails to settle.
@@ -93,7 +93,7 @@ class GappedRegions:
 
         `means` are either those of the centred data, which also set rho, or those of a term.
         """
-        intercepts, shifted, residuals = np.zeros(len(self.seen)), means.copy(), np.empty_like(means)
+        intercepts, shifted, residuals = np.zeros(len(self.probes)), means.copy(), np.empty_like(means)
         changes, drifts = np.zeros((2, len(means)))
         scale = np.sqrt(self.squares / self.counts.sum(axis=1)) if is_data else means[0].std()
         active = np.arange(len(means))
@@ -118,6 +118,7 @@ class GappedRegions:
 @kernel
 def _add_cells(
     cells: np.ndarray,
+    first: int,
     regions: np.ndarray,
     seen: np.ndarray,
     centers: np.ndarray,
@@ -126,16 +127,17 @@ def _add_cells(
     counts: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    for probe in range(len(cells)):
-        total = count = square = 0.0
+    for row in range(len(cells)):
+        probe, total, count, square = first + row, 0.0, 0.0, 0.0
+        byte, bit = probe // 8, 1 << probe % 8
         for unit in range(cells.shape[1]):
-            value = cells[probe, unit]
-            seen[probe, unit] = not np.isnan(value)
+            value = cells[row, unit]
+            seen[byte, unit] |= 0 if np.isnan(value) else bit
             total += 0.0 if np.isnan(value) else value
             count += 0.0 if np.isnan(value) else 1.0
         region, center = regions[probe], total / max(count, 1.0)
         for unit in range(cells.shape[1]):
-            value = cells[probe, unit]
+            value = cells[row, unit]
             deviation = 0.0 if np.isnan(value) else value - center
             totals[region, unit] += deviation
             counts[region, unit] += 0.0 if np.isnan(value) else 1.0
@@ -213,14 +215,14 @@ def _update_intercepts(
         # Under a negative rho a full step overshoots.
         step, change = min(1.0, max(1 + (size - 1) * (1 - share), _LEAST_BETWEEN) / abs(share)), 0.0
         for probe in range(offsets[region], offsets[region + 1]):
-            total = 0.0
+            byte, bit, total = probe // 8, 1 << probe % 8, 0.0
             for unit in range(n_units):
-                total += seen[probe, unit] * pulls[unit]
+                total += pulls[unit] * (1.0 if seen[byte, unit] & bit else 0.0)
             move = total / max(n_seen[probe], 1.0) - intercepts[probe]
             intercept = intercepts[probe] = intercepts[probe] + step * move
             change = change if abs(move) <= change else abs(move)
             for unit in range(n_units):
-                totals[unit] += seen[probe, unit] * intercept
+                totals[unit] += intercept if seen[byte, unit] & bit else 0.0
         for unit in range(n_units):
             shifted[region, unit] = means[region, unit] - totals[unit] / max(counts[region, unit], 1.0)
         changes[region] = change
