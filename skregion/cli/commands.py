@@ -1,12 +1,13 @@
 """Each command's course, from checking --out to filling it."""
 
+import gc
 from argparse import Namespace
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 from skregion.cli.console import Console
 from skregion.cli.inputs import read_inputs
 from skregion.cli.outputs import DEMO_INPUTS, OutputFolder
+from skregion.io import write_table
 
 
 def _files(tables: str, figures: str) -> list[str]:
@@ -30,17 +31,19 @@ def run_command(options: Namespace, console: Console) -> None:
     """Do what the options say, and print a summary."""
     files = [getattr(options, name, None) for name in ("matrix", "manifest", "samples", "regions")]
     out = OutputFolder(options.out, OUTPUTS[options.command], files)
-    if options.command == "demo":
-        with out.draft() as folder:
-            summary = import_module("skregion.cli.demo").demonstrate(options, folder, console)
-    else:
-        with ThreadPoolExecutor(
-            1
-        ) as pool:  # scikit-learn, numba and matplotlib load while the files are read.
-            command = pool.submit(import_module, f"skregion.cli.{options.command}")
-            inputs = read_inputs(options, console)
-        with out.draft() as folder:
-            summary = command.result().analyse(options, inputs, folder, console)
+    inputs = None if options.command == "demo" else read_inputs(options, console)
+    # scikit-learn, numba and matplotlib load only now, so that a mistake in the files does not wait for them.
+    command = import_module(f"skregion.cli.{options.command}")
+    with out.draft() as folder:
+        if inputs is None:
+            tables, summary = command.demonstrate(options, folder, console)
+        else:
+            tables, summary = command.analyse(options, inputs, folder, console)
+        del inputs  # Writing tables takes memory, which the matrix now gives up.
+        gc.collect(1)
+        console.step("Writing the tables")
+        for name, table in tables.items():
+            write_table(table, folder / name, compact=name == "features.tsv")
     for name, other in out.renamed.items():
         console.warn(f"{options.out / name} is an input and stays as it is; this run's is {other}.")
     console.result(*summary, f"Report: {options.out / 'report.html'}")

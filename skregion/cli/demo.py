@@ -18,13 +18,14 @@ from skregion.cli.arguments import parse_arguments
 from skregion.cli.console import Console
 from skregion.cli.inputs import Inputs, read_inputs
 from skregion.cli.outputs import DEMO_INPUTS
+from skregion.cli.stages import Outcome
 from skregion.datasets import make_association
 
 _N_SAMPLES, _N_PROBES, _N_PLANTED = 120, 4000, 40
 
 
-def demonstrate(options: Namespace, folder: Path, console: Console) -> list[str]:
-    """Write the input files and a scan's outputs into `folder`, and return the lines of a summary."""
+def demonstrate(options: Namespace, folder: Path, console: Console) -> Outcome:
+    """Write the input files and a scan's report into `folder`."""
     console.step(f"Simulating a study in which {_N_PLANTED} regions differ between cases and controls")
     study = _simulate()
     (folder / DEMO_INPUTS).mkdir()
@@ -35,14 +36,14 @@ def demonstrate(options: Namespace, folder: Path, console: Console) -> list[str]
     scan_options = _scan_options(folder)
     scan_options.command_line, scan_options.jobs = _scan_options(options.out).command_line, options.jobs
     inputs = read_inputs(scan_options, Console(quiet=True))
-    summary = scan.analyse(scan_options, inputs, folder, console)
+    tables, summary = scan.analyse(scan_options, inputs, folder, console)
     console.step("Classifying the samples")
-    return [
-        *summary,
+    summary += [
         *_classify(inputs, study.samples["group"], options.jobs),
         "To run that scan yourself:",
         f"  {scan_options.command_line}",
     ]
+    return Outcome(tables, summary)
 
 
 def _simulate() -> Bunch:

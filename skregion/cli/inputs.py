@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from skregion.cli.console import Console
 from skregion.genome import Regions
@@ -39,13 +41,26 @@ def read_inputs(options: Namespace, console: Console) -> Inputs:
             f"{options.matrix} has no chromosome and position columns, and its ids, such as "
             f"{X.columns[0]!r}, do not spell positions. Add --manifest FILE, or 450k, epic or epicv2."
         )
-    values = X.to_numpy()
+    manifest, values = _in_column_order(manifest, X.columns), X.to_numpy()
+    pa.default_memory_pool().release_unused()
     suspects = np.flatnonzero(np.isnan(values[:, :: max(1, X.shape[1] // 1000)]).all(axis=1))
     empty = X.index[[row for row in suspects if np.isnan(values[row]).all()]]
     if len(empty) == len(X):
         raise ValueError(f"{options.matrix} has no values: every cell is missing.")
     samples = read_samples(options.samples, match=X.index) if options.command == "scan" else None
     return Inputs(X.drop(empty) if len(empty) else X, manifest, empty, regions, samples)
+
+
+def _in_column_order(manifest: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    """Join once, for the finder and the report. Ids that are absent or repeated are the finder's to judge."""
+    # pandas would make a Python string of each of a million ids.
+    columns = pc.index_in(pa.array(manifest.index), value_set=pa.array(ids)).fill_null(-1).to_numpy()
+    rows = np.flatnonzero(columns >= 0)
+    if (np.bincount(columns[rows], minlength=len(ids)) != 1).any():
+        return manifest
+    order = np.empty(len(ids), np.intp)
+    order[columns[rows]] = rows
+    return manifest.iloc[order].set_axis(ids)
 
 
 def _check_columns(options: Namespace) -> None:

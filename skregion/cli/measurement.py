@@ -35,13 +35,13 @@ def judge_measurement(X: pd.DataFrame, manifest: pd.DataFrame, given: str | None
             is_copy_number, reason = False, "since the values are spread too widely for copy number"
         else:
             gaps = _gaps(ProbeTable.from_frame(manifest))
-            is_copy_number = len(gaps) == 0 or np.mean(gaps <= _CLUSTERED_BP) < _CLUSTERED_SHARE
+            is_copy_number = len(gaps) == 0 or float(np.mean(gaps <= _CLUSTERED_BP)) < _CLUSTERED_SHARE
             reason = (
                 f"since most values are near {level} and the probes are not clustered as CpGs are"
                 if is_copy_number
                 else "since the probes are clustered as CpGs are"
             )
-    return Measurement(bool(is_copy_number), copy_number if is_copy_number else methylation, reason)
+    return Measurement(is_copy_number, copy_number if is_copy_number else methylation, reason)
 
 
 def _gaps(probes: ProbeTable) -> np.ndarray:

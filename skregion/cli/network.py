@@ -7,14 +7,14 @@ import networkx as nx
 
 from skregion.cli.console import Console
 from skregion.cli.inputs import Inputs
-from skregion.cli.stages import find_regions, pool_features, region_table, summarise, writing_tables
+from skregion.cli.stages import Outcome, conclude, find_regions, pool_features, region_table
 from skregion.network import RegionNetwork
 from skregion.network.estimator import MAX_FEATURES, MIN_SAMPLES
 from skregion.report import count, write_network_report
 
 
-def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) -> list[str]:
-    """Write the outputs into `folder`, and return the lines of a summary."""
+def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) -> Outcome:
+    """Write the report, and what else is not a table, into `folder`."""
     if len(inputs.X) < MIN_SAMPLES:
         raise ValueError(
             f"A network needs at least {MIN_SAMPLES} samples; {options.matrix} has {len(inputs.X)}."
@@ -46,13 +46,12 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
         f"stability {options.stability:g})"
     )
 
-    console.step("Writing the tables and the report")
+    console.step("Drawing the report")
     nodes = region_table(study).loc[chosen.columns].assign(degree=network.nodes_["degree"])
     for name in nodes.filter(["n_probes", "genes"]):
         nx.set_node_attributes(network.graph_, nodes[name].to_dict(), name)
     nx.write_graphml(network.graph_, folder / "network.graphml")
     tables = {"nodes.tsv": nodes, "edges.tsv": network.edges_.set_index("source"), "features.tsv": features.T}
-    with writing_tables(folder, study, tables):
-        write_network_report(folder, study, network, nodes)
+    write_network_report(folder, study, network, nodes)
     connected = count((nodes["degree"] > 0).sum(), "region")
-    return [*summarise(study), f"{count(len(network.edges_), 'edge')} among {connected}."]
+    return conclude(folder, study, tables, f"{count(len(network.edges_), 'edge')} among {connected}.")

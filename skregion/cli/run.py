@@ -1,8 +1,11 @@
 """Running a command, and turning what stops it into a message and an exit status."""
 
+import atexit
+import gc
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 from skregion.cli.arguments import parse_arguments
@@ -19,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parse_arguments(sys.argv[1:] if argv is None else argv)
     console = Console(options.quiet)
     try:
-        with on_stop_signal(_stop), console.collecting_warnings():
+        with on_stop_signal(_stop), console.collecting_warnings(), _collecting_seldom():
             from skregion.cli.commands import run_command  # Only now, so that --help is quick.
 
             run_command(options, console)
@@ -37,3 +40,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _stop(number: int, frame: object) -> NoReturn:
     raise _Stopped(number)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Keep the garbage collector from walking every imported module over and over, and again at exit."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)  # Imports make many objects and little garbage.
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

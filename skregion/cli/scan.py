@@ -11,15 +11,15 @@ from skregion.association import cox_scan, gee_scan, linear_scan
 from skregion.association.sheet import join_sheet
 from skregion.cli.console import Console
 from skregion.cli.inputs import Inputs
-from skregion.cli.stages import find_regions, pool_features, summarise, writing_tables
+from skregion.cli.stages import Outcome, conclude, find_regions, pool_features
 from skregion.report import Scan, count, write_scan_report
 from skregion.report.annotation import annotate_regions
 
 _MODEL_NAMES = {"gee": "GEE", "linear": "Linear regression", "cox": "Cox regression"}
 
 
-def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) -> list[str]:
-    """Write the outputs into `folder`, and return the lines of a summary."""
+def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) -> Outcome:
+    """Write the report, and what else is not a table, into `folder`."""
     assert inputs.samples is not None
     X = inputs.X
     samples = join_sheet(inputs.samples, X.index, len(X))
@@ -50,7 +50,7 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
         + (f", absolute effect at least {options.min_effect:g}" if options.min_effect else ""),
     }
 
-    console.step("Writing the tables and the report")
+    console.step("Drawing the report")
     scan = Scan(
         model,
         results,
@@ -62,13 +62,14 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
     )
     significant = scan.significant
     Regions.from_frame(significant).to_bed(folder / "significant.bed")
-    with writing_tables(folder, study, {"results.tsv": results, "features.tsv": pool_features(study).T}):
-        write_scan_report(folder, study, scan, options.top)
-    return [
-        *summarise(study),
+    write_scan_report(folder, study, scan, options.top)
+    return conclude(
+        folder,
+        study,
+        {"results.tsv": results, "features.tsv": pool_features(study).T},
         f"Tested {attrs['contrast']} in {count(attrs['n_samples'], 'sample')}: {len(significant):,} of "
         f"{count(results['p_value'].count(), 'region')} significant at FDR {100 * options.fdr:g}%.",
-    ]
+    )
 
 
 def _choose_model(options: Namespace) -> tuple[str, "partial[pd.DataFrame]"]:

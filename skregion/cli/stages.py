@@ -1,11 +1,9 @@
 """What find, scan and network have in common: finding the regions, and writing them down."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,13 +14,19 @@ from skregion.cli.arguments import METHOD_OPTIONS, chosen_method
 from skregion.cli.console import Console
 from skregion.cli.inputs import Inputs
 from skregion.cli.measurement import judge_measurement
-from skregion.io import write_table
 from skregion.parallel import run_tasks
 from skregion.pooling import Pooling
 from skregion.report import Measurement, Study, count
 from skregion.report.annotation import annotate_regions
 
 _REASONS = {"not in the probe table": "not in the manifest", "never observed": "no value in any sample"}
+
+
+class Outcome(NamedTuple):
+    """The tables that are still to be written, by file name, and the lines to print."""
+
+    tables: dict[str, pd.DataFrame]
+    summary: list[str]
 
 
 def find_regions(options: Namespace, inputs: Inputs, console: Console) -> Study:
@@ -129,22 +133,17 @@ def pool_features(study: Study) -> pd.DataFrame:
     return pd.DataFrame(features.T, study.X.index, finder.regions_.names, copy=False)
 
 
-@contextmanager
-def writing_tables(folder: Path, study: Study, tables: Mapping[str, pd.DataFrame]) -> Iterator[None]:
-    """Write `tables` and every command's own, on another thread, while the block draws the report."""
-    finder, members = study.finder, study.members
-
-    def write() -> None:
-        finder.regions_.to_bed(folder / "regions.bed")
-        regions = pd.DataFrame({"region": finder.regions_.names.take(members["region"])}, members.index)
-        own = {"probe_regions.tsv": regions.rename_axis("probe_id"), "left_out.tsv": _left_out_table(study)}
-        for name, table in (own | dict(tables)).items():
-            write_table(table, folder / name, compact=name == "features.tsv")
-
-    with ThreadPoolExecutor(1) as pool:
-        written = pool.submit(write)
-        yield
-        written.result()
+def conclude(folder: Path, study: Study, tables: dict[str, pd.DataFrame], *findings: str) -> Outcome:
+    """Write ``regions.bed``, and add to a command's own tables and findings those that every command has."""
+    regions, members = study.finder.regions_, study.members
+    regions.to_bed(folder / "regions.bed")
+    probes = pd.DataFrame({"region": regions.names.take(members["region"])}, members.index.rename("probe_id"))
+    summary = [
+        f"{count(len(regions), 'region')}, holding {len(members):,} of {count(study.X.shape[1], 'probe')}.",
+        *(f"Left out {entry}." for entry in study.left_out),
+        *findings,
+    ]
+    return Outcome(tables | {"probe_regions.tsv": probes, "left_out.tsv": _left_out_table(study)}, summary)
 
 
 def _left_out_table(study: Study) -> pd.DataFrame:
@@ -153,12 +152,3 @@ def _left_out_table(study: Study) -> pd.DataFrame:
         for entry in study.left_out
     ]
     return pd.concat(parts or [pd.DataFrame(columns=["kind", "reason"], dtype=str)]).rename_axis("id")
-
-
-def summarise(study: Study) -> list[str]:
-    """Return the lines that account for every probe and sample."""
-    regions, n_probes = count(len(study.finder.regions_), "region"), count(study.X.shape[1], "probe")
-    return [
-        f"{regions}, holding {len(study.members):,} of {n_probes}.",
-        *(f"Left out {entry}." for entry in study.left_out),
-    ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -71,7 +71,7 @@ class ManhattanDisplay(Display):
         lines, labels = [], []
         for (rate, threshold), style in zip(self.thresholds.items(), cycle(["-", "--", ":"])):
             passing = p_values <= threshold
-            look = {"color": RED, "linestyle": style, "linewidth": 0.9}
+            look: dict[str, Any] = {"color": RED, "linestyle": style, "linewidth": 0.9}
             lines.append(
                 ax.axhline(y[passing].min(), **look) if passing.any() else Line2D([], [], linestyle="")
             )

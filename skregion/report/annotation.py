@@ -27,9 +27,7 @@ def _distinct_by_region(
     texts: pd.Series, region: np.ndarray, n_regions: int
 ) -> pd.api.extensions.ExtensionArray:
     # pandas would call Python once a region, which takes longer than the scan.
-    lists = pc.split_pattern(
-        pa.chunked_array([pa.array(texts.astype("string[pyarrow]"))]).combine_chunks(), ";"
-    )
+    lists = pc.split_pattern(pa.array(texts.to_numpy(object, na_value=None), pa.string()), ";")
     words = pd.DataFrame(
         {
             "region": region[pc.list_parent_indices(lists).to_numpy()],

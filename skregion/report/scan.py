@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,7 @@ class Scan:
     fdr: float
     min_effect: float
 
-    @property
+    @cached_property
     def significant(self) -> pd.DataFrame:
         return select_regions(self.results, self.fdr, self.min_effect)
 

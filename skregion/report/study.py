@@ -56,15 +56,11 @@ class Study:
     def members(self) -> pd.DataFrame:
         """The manifest's row for each probe in a region, in genome order, with the region's number."""
         columns = self.finder.pooling_.columns
-        ids = self.X.columns[columns]
         annotation = self.manifest.filter(["gene", "island_relation"])
-        if annotation.shape[1] == 0:
-            annotation = pd.DataFrame(index=ids)
-        elif annotation.index.equals(self.X.columns):
+        if annotation.index.equals(self.X.columns):
             annotation = annotation.iloc[columns]
         else:
-            annotation = annotation[annotation.index.isin(ids)]
-            annotation = annotation[~annotation.index.duplicated()].reindex(ids)
+            annotation = annotation[~annotation.index.duplicated()].reindex(self.X.columns[columns])
         return annotation.assign(
             position=self.finder.probes_.position[columns], region=self.finder.labels_[columns]
         )
