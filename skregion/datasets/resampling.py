@@ -1,5 +1,6 @@
 """The A-clustering paper's simulation, which plants effects in real data by choosing samples."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -83,14 +84,27 @@ def make_resampled(
     track = Track.along(table, matrix.probe_means())
     source, offsets = Columns(matrix.values, track.columns), block_offsets(track.gaps > _BLOCK_GAP_BP)
     blocks = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    targets = _choose_targets(source, offsets, blocks, n_targets, min_correlation, rng)
+
+    targets: list[int] = []
+    draws: dict[int, np.ndarray] = {}
+    for probe, levels in _candidates(source, offsets, min_correlation, rng):
+        if len(targets) == n_targets:
+            break
+        if (
+            blocks[probe] not in draws
+            and (apart := _draw_apart(levels, group_size, target_p, rng)) is not None
+        ):
+            targets.append(probe)
+            draws[blocks[probe]] = apart
+    if len(targets) < n_targets:
+        raise ValueError(
+            f"Only {len(targets)} blocks have a complete, variable probe that can reach target_p={target_p} "
+            f"and has two neighbours correlated by {min_correlation}. Lower n_targets or min_correlation."
+        )
 
     values = np.empty((len(track), 2 * group_size), matrix.values.dtype)
     for block, (first, last) in enumerate(pairwise(offsets)):
-        if block in targets:
-            drawn = _draw_apart(source[np.array([targets[block]])].read()[0], group_size, target_p, rng)
-        else:
-            drawn = rng.choice(n_samples, 2 * group_size, replace=False)
+        drawn = draws[block] if block in draws else rng.choice(n_samples, 2 * group_size, replace=False)
         values[first:last] = matrix.values[drawn, track.columns[first:last, None]]
 
     ids = (
@@ -104,41 +118,28 @@ def make_resampled(
         X=pd.DataFrame(values.T, samples.index, frame.index, copy=False),
         probes=frame,
         samples=samples,
-        targets=frame.index[sorted(targets.values())],
+        targets=frame.index[sorted(targets)],
         blocks=pd.Series(blocks, frame.index, name="block"),
     )
 
 
-def _choose_targets(
-    source: Columns,
-    offsets: np.ndarray,
-    blocks: np.ndarray,
-    n_targets: int,
-    min_correlation: float,
-    rng: np.random.Generator,
-) -> dict[int, int]:
-    """Return the target of each block that has one."""
+def _candidates(
+    source: Columns, offsets: np.ndarray, min_correlation: float, rng: np.random.Generator
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the probes that could be targets, with their values, in random order."""
     variances = np.concatenate([source[tile].read().var(axis=1) for tile in source.tiles()])
-    targets: dict[int, int] = {}
     for probe in rng.permutation(np.flatnonzero(variances > pd.Series(variances).median())):
-        block = blocks[probe]
-        if len(targets) == n_targets:
-            break
+        block = np.searchsorted(offsets, probe, side="right") - 1
         first = max(offsets[block], probe - _NEIGHBOURS_A_SIDE)
-        last = min(offsets[block + 1], probe + _NEIGHBOURS_A_SIDE + 1)
-        correlations = pd.DataFrame(source[first:last].read().T).corr("spearman")[probe - first]
-        if (correlations >= min_correlation).sum() > 2:
-            targets.setdefault(block, probe)
-    if len(targets) < n_targets:
-        raise ValueError(
-            f"Only {len(targets)} blocks have a complete, variable probe with two neighbours correlated by "
-            f"{min_correlation}. Lower n_targets or min_correlation."
-        )
-    return targets
+        nearby = source[first : min(offsets[block + 1], probe + _NEIGHBOURS_A_SIDE + 1)].read()
+        if (pd.DataFrame(nearby.T).corr("spearman")[probe - first] >= min_correlation).sum() > 2:
+            yield probe, nearby[probe - first]
 
 
-def _draw_apart(values: np.ndarray, size: int, target_p: float, rng: np.random.Generator) -> np.ndarray:
-    """Return the cases and then the controls."""
+def _draw_apart(
+    values: np.ndarray, size: int, target_p: float, rng: np.random.Generator
+) -> np.ndarray | None:
+    """Return the cases and then the controls, or None if no weight sets them far enough apart."""
     order = np.lexsort((rng.random(len(values)), values))
     noise, wanted = rng.gumbel(size=(2, _TUNING_DRAWS + 1, len(values))), -stdtrit(2 * size - 2, target_p / 2)
 
@@ -148,9 +149,7 @@ def _draw_apart(values: np.ndarray, size: int, target_p: float, rng: np.random.G
         return wanted - np.mean((cases.mean(axis=1) - controls.mean(axis=1)) / np.maximum(se, 1e-12))
 
     if shortfall(_LARGEST_WEIGHT) > 0:
-        raise ValueError(
-            f"Groups of {size} cannot be drawn far enough apart for target_p={target_p}. Raise either."
-        )
+        return None
     weight = brentq(shortfall, 0, _LARGEST_WEIGHT, xtol=0.005) if shortfall(0) > 0 else 0
     return order[_draw_ranks(noise[:, :1], size, weight)[0]]
 

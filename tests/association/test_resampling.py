@@ -6,6 +6,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 from benchmarks import association_power
+from skregion import ProbeTable
 from skregion.datasets import make_resampled
 
 
@@ -42,3 +43,14 @@ def test_impossible_requests(load):
 def test_regions_find_more_targets_than_probes():
     row = next(association_power.measure(quick=True))
     assert row["ratio"] >= 1.5
+
+
+def test_a_probe_with_one_outlier_is_no_target():
+    X = np.random.default_rng(0).normal(0, 0.01, (20, 12))
+    X[0, :3] = 100
+    X[:, 1:3] = X[:, :1]
+    X[:, 6:9] = np.arange(20)[:, None]
+    probes = ProbeTable("chr1", np.arange(12) // 6 * 100_000 + np.arange(1, 13))
+    for seed in range(5):
+        study = make_resampled(X, probes, group_size=10, n_targets=1, random_state=seed)
+        assert study.blocks[study.targets].tolist() == [1]
