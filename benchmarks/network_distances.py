@@ -26,7 +26,7 @@ def measure(quick: bool) -> Iterator[dict[str, Any]]:
             "alpha": network.alpha_,
             "edges": len(network.edges_),
             "under 10 kb": f"{(network.edges_['distance'] < 10_000).mean():.0%}",
-        } | {name: f"{kb:,.2f}" for name, kb in summary.filter(like="_kb").items()}
+        } | {name.removesuffix("_kb"): f"{kb:,.1f} kb" for name, kb in summary.filter(like="_kb").items()}
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ _TILE_ROWS = 256
 _PACKED_NODES = 64
 # S and W are dense within a block.
 _MATRICES = 2
+# Room for a block of 22,000 nodes. One larger takes so long that it should be asked for.
+_DEFAULT_BYTES = 8e9
 
 
 def row_tiles(n_rows: int) -> Iterator[slice]:
@@ -26,8 +28,10 @@ def row_tiles(n_rows: int) -> Iterator[slice]:
 
 
 def memory_budget(max_memory: float | None) -> float:
-    """Return the bytes that blocks may take: `max_memory` GB, or most of what is free."""
-    return 0.75 * psutil.virtual_memory().available if max_memory is None else max_memory * 1e9
+    """Return the bytes that blocks may take: `max_memory` GB, or a default that fits in what is free."""
+    if max_memory is not None:
+        return max_memory * 1e9
+    return min(_DEFAULT_BYTES, 0.75 * psutil.virtual_memory().available)
 
 
 def block_bytes(n_nodes: int, itemsize: int) -> int:
@@ -38,13 +42,15 @@ def block_bytes(n_nodes: int, itemsize: int) -> int:
 def find_blocks(
     lower_rows: Callable[[slice], np.ndarray], n_nodes: int, alpha: float, budget: float, itemsize: int
 ) -> list[np.ndarray]:
-    """Return the nodes of each block, leaving out isolated ones. Refuses a block over `budget` bytes.
+    """Return the nodes of each block, hubs first, without isolated ones. Refuses a block over `budget` bytes.
 
     `lower_rows(rows)` gives `S[rows, :rows.stop]`. Blocks will be solved in floats of `itemsize` bytes.
     """
-    parents, sizes = np.arange(n_nodes), np.ones(n_nodes, np.int64)
+    parents, sizes, degrees = np.arange(n_nodes), np.ones(n_nodes, np.int64), np.zeros(n_nodes, np.int64)
     for rows in row_tiles(n_nodes):
-        _join_linked(np.flatnonzero(np.abs(lower_rows(rows)) > alpha), rows.start, rows.stop, parents, sizes)
+        _join_linked(
+            np.flatnonzero(np.abs(lower_rows(rows)) > alpha), rows.start, rows.stop, parents, sizes, degrees
+        )
         largest = int(sizes.max())
         if (needed := block_bytes(largest, itemsize)) > budget:
             raise MemoryError(
@@ -55,7 +61,7 @@ def find_blocks(
     while not np.array_equal(parents, grandparents := parents[parents]):
         parents = grandparents
     linked = np.flatnonzero(sizes[parents] > 1)
-    linked = linked[np.lexsort((parents[linked], sizes[parents[linked]]))]
+    linked = linked[np.lexsort((-degrees[linked], parents[linked], sizes[parents[linked]]))]
     starts = np.flatnonzero(np.diff(parents[linked], prepend=-1))
     opens_block = (np.diff(starts // _PACKED_NODES, prepend=-1) > 0) | (
         sizes[parents[linked[starts]]] > _PACKED_NODES
@@ -65,10 +71,14 @@ def find_blocks(
 
 @kernel
 def _join_linked(
-    cells: np.ndarray, first_row: int, width: int, parents: np.ndarray, sizes: np.ndarray
+    cells: np.ndarray, first_row: int, width: int, parents: np.ndarray, sizes: np.ndarray, degrees: np.ndarray
 ) -> None:
     for cell in cells:
         one, other = first_row + cell // width, cell % width
+        if other >= one:
+            continue
+        degrees[one] += 1
+        degrees[other] += 1
         while parents[one] != one:
             one = parents[one]
         while parents[other] != other:

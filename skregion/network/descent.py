@@ -18,6 +18,7 @@ _STRIP = 32
 # A regression may miss its optimality conditions by this share of what the last sweep moved.
 _SLACK = 0.005
 _SUPPORT_TOL = 0.2
+_FULL_SWEEPS = 3
 _COLUMNS_CHECKED = 32
 _MOST_OVERSHOOT = 0.8
 _FEWEST_ADDED = 8
@@ -52,18 +53,19 @@ def solve_block(
         (np.zeros(min(_STRIP, size - first), np.int64), np.empty(0, np.int64), np.empty(0))
         for first in firsts
     ]
-    unexplained = np.empty(size)
+    unexplained, moved = np.empty(size), np.full(len(strips), np.inf)
     slack, least_slack = _SLACK * least_penalty, 4 * float(np.finfo(S.dtype).eps)
     goal = _SUPPORT_TOL * least_penalty if tol is None else tol
     overshoot, previous = 0.0, np.inf
     for n_sweeps in range(1, max_iter + 1):
-        change = 0.0
-        for number, first in enumerate(firsts):
+        # Weakly linked nodes settle first, and when only edges are wanted they are then left alone.
+        skipping = tol is None and n_sweeps > _FULL_SWEEPS
+        for number in np.flatnonzero(moved > goal).tolist() if skipping else range(len(strips)):
             stop_if_abandoned()
-            moved, strips[number] = _update_strip(
-                S, W, float(alpha), weights, slack, overshoot, first, strips[number], unexplained
+            moved[number], strips[number] = _update_strip(
+                S, W, float(alpha), weights, slack, overshoot, firsts[number], strips[number], unexplained
             )
-            change = max(change, moved)
+        change = float(moved.max())
         if not (unexplained > 0).all():
             raise ValueError(
                 f"The graphical lasso broke down at alpha={alpha:.3g}. Either S is not positive "

@@ -54,7 +54,7 @@ class RegionNetwork(BaseEstimator):
         The most sweeps of any fit. Reaching it gives a ``ConvergenceWarning``.
     max_memory : float, optional
         The GB that the solvers may take together. Fewer halves run at once to stay within it, and a problem
-        that cannot is refused. None means 75% of the free memory.
+        that cannot is refused. None means 8, or 75% of the free memory if that is less.
     n_jobs : int, optional
         Number of threads. None means all cores, or what ``joblib.parallel_config`` says.
     random_state : int, RandomState or None, default=0

@@ -32,7 +32,8 @@ def graphical_lasso(
     max_iter : int, default=1000
         The most sweeps. Reaching it gives a ``ConvergenceWarning``.
     max_memory : float, optional
-        Refuse a problem whose largest block needs more GB than this. None means 75% of the free memory.
+        Refuse a problem whose largest block needs more GB than this. None means 8, or 75% of the free
+        memory if that is less.
 
     Returns
     -------
