@@ -7,10 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.cluster import FeatureAgglomeration
 
 from benchmarks import harness, real_data
+from benchmarks.rivals.segmentation import ward
 from skregion import AClust, ProbeTable
 
 Row = dict[str, Any]
@@ -52,12 +51,6 @@ CASES = [
 ]
 
 
-def ward(X: Any) -> None:
-    n_probes = X.shape[1]
-    chain = sparse.diags([1.0, 1.0], [-1, 1], shape=(n_probes, n_probes))
-    FeatureAgglomeration(n_probes // 3, connectivity=chain).fit(X)
-
-
 def against_ward(n_samples: int, n_probes: int, goal: int | str, repeats: int) -> Iterator[Row]:
     cohort = real_data.tiled(n_samples, n_probes)
     by_id = AClust(cohort.probes)
@@ -68,7 +61,7 @@ def against_ward(n_samples: int, n_probes: int, goal: int | str, repeats: int) -
         "array, C order": partial(by_column.fit, np.ascontiguousarray(cohort.X)),
         "array, F order": partial(by_column.fit, np.asfortranarray(cohort.X)),
     }
-    times = harness.time_side_by_side({"Ward": partial(ward, cohort.X), **fits}, repeats)
+    times = harness.time_side_by_side({"Ward": partial(ward(n_probes).fit, cohort.X), **fits}, repeats)
     for name in fits:
         yield {
             "size": f"{n_samples:,} x {n_probes:,}",

@@ -1,4 +1,4 @@
-"""The one numba decorator.
+"""The numba settings, in one place.
 
 A kernel calls only kernels of its own file, because numba's cache does not notice changes in another.
 Each dtype, memory layout and read-only flag compiles again, so callers normalise them first.
@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -21,6 +22,11 @@ def kernel(function: _Function) -> _Function:
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
     return cast(_Function, compiled)
+
+
+def kernel_step(function: _Function) -> _Function:
+    """Inline `function`, which must allocate nothing, into kernels, with no counting of array references."""
+    return cast(_Function, register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

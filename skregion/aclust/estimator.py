@@ -42,8 +42,8 @@ class AClust(RegionTransformer):
         Clusters join only if their facing probes are at most this many base pairs apart. None is no limit.
     absolute : bool, default=False
         Use ``1 - |r|``, as R's Aclust does. Opposed probes then share a region, and cancel in its mean.
-    min_shared_samples : int, default=2
-        r counts as undefined for two probes that are observed together in fewer samples.
+    min_shared_samples : int, default=3
+        r counts as undefined for two probes that share fewer observed samples. On two it is always 1 or -1.
     initial_regions : Regions, path, DataFrame, Series or array-like, optional
         Clusters to start from, in any form that `RegionAggregator` takes. They may grow but are never split.
     pooling : {"mean", "median", "pca"}, default="mean"
@@ -78,7 +78,7 @@ class AClust(RegionTransformer):
         merge_distance: float = 999,
         max_gap: float | None = 1000,
         absolute: bool = False,
-        min_shared_samples: int = 2,
+        min_shared_samples: int = 3,
         initial_regions: RegionsLike | None = None,
         pooling: str = "mean",
         min_probes: int = 1,

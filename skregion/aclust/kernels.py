@@ -6,10 +6,9 @@ Clusters are runs of probes. Boundary `b` lies just before probe `b`.
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from skregion.aclust.profiles import Profiles
-from skregion.jit import kernel
+from skregion.jit import kernel, kernel_step
 
 LINKAGES = ("single", "average", "complete")
 SINGLE, AVERAGE, COMPLETE = range(3)
@@ -23,9 +22,6 @@ CALL_WORK = 2**27
 
 # A variance that falls below this share when samples are dropped has lost too many digits to subtraction.
 _CANCELLED = 1e-3
-
-# Steps of a kernel. They allocate nothing, and counting references to their arrays would dominate the time.
-_step = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 
 
 class Rule(NamedTuple):
@@ -148,7 +144,7 @@ def tally(profiles: Profiles, wanted: np.ndarray, rule: Rule, totals: np.ndarray
                 totals[row] += _score(profiles, row, len(wanted) + member, rule, shifts)
 
 
-@_step
+@kernel_step
 def _find_run(loaded: np.ndarray, first: int, length: int) -> int:
     """Return where the probes `first:first + length` start in the sorted `loaded`, or -1 if any is absent."""
     if len(loaded) < length:
@@ -161,7 +157,7 @@ def _find_run(loaded: np.ndarray, first: int, length: int) -> int:
     return low if present else -1
 
 
-@_step
+@kernel_step
 def _link(
     profiles: Profiles, middle: int, left: int, right: int, rule: Rule, shifts: np.ndarray
 ) -> tuple[bool, int]:
@@ -177,7 +173,7 @@ def _link(
     return rule.linkage != SINGLE, n_pairs
 
 
-@_step
+@kernel_step
 def _score(profiles: Profiles, first: int, second: int, rule: Rule, shifts: np.ndarray) -> float:
     """Return what a linkage adds up: the distance, or 1 for a pair that alone decides the test."""
     apart = _distance(profiles, first, second, rule, shifts, rule.linkage == AVERAGE)
@@ -186,7 +182,7 @@ def _score(profiles: Profiles, first: int, second: int, rule: Rule, shifts: np.n
     return 1.0 if (apart < rule.limit) == (rule.linkage == SINGLE) else 0.0
 
 
-@_step
+@kernel_step
 def _distance(
     profiles: Profiles, first: int, second: int, rule: Rule, shifts: np.ndarray, exact: bool
 ) -> float:
@@ -202,7 +198,7 @@ def _distance(
     return _distance_on_shared(profiles, first, second, product, rule, shifts, exact)
 
 
-@_step
+@kernel_step
 def _distance_on_shared(
     profiles: Profiles, first: int, second: int, product: float, rule: Rule, shifts: np.ndarray, exact: bool
 ) -> float:
@@ -238,12 +234,12 @@ def _distance_on_shared(
     return _from_correlation(_reranked(profiles, first, second, shifts), rule)
 
 
-@_step
+@kernel_step
 def _from_correlation(r: float, rule: Rule) -> float:
     return np.inf if np.isnan(r) else 1 - (abs(r) if rule.absolute else r)
 
 
-@_step
+@kernel_step
 def _recentred(profiles: Profiles, first: int, second: int) -> float:
     """Return Pearson's r by Welford's updates, which give exactly no variance for equal values."""
     values, observed = profiles.values, profiles.observed
@@ -259,7 +255,7 @@ def _recentred(profiles: Profiles, first: int, second: int) -> float:
     return product / np.sqrt(square_x * square_y)
 
 
-@_step
+@kernel_step
 def _reranked(profiles: Profiles, first: int, second: int, shifts: np.ndarray) -> float:
     """Return Spearman's r over the shared samples, by correcting each probe's own ranks."""
     values, observed, _, missing, offsets = profiles
@@ -290,7 +286,7 @@ def _reranked(profiles: Profiles, first: int, second: int, shifts: np.ndarray) -
     return product / np.sqrt(square_x * square_y)
 
 
-@_step
+@kernel_step
 def _slot(rank: float, n_samples: int) -> np.uintp:
     # Distinct ranks differ by at least 2, and lie strictly between -n_samples and n_samples.
     return np.uintp((int(rank) + n_samples) >> 1)

@@ -35,7 +35,7 @@ def _labels(
     merge_distance=999,
     max_gap=1000,
     absolute=False,
-    min_shared_samples=2,
+    min_shared_samples=3,
     initial_regions=None,
     distances=None,
 ):
