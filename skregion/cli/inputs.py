@@ -30,6 +30,8 @@ def read_inputs(options: Namespace, console: Console) -> Inputs:
     if options.command == "scan":
         _check_columns(options)
     regions = read_bed(options.regions) if options.regions else None
+    if regions is not None and len(regions) == 0:
+        raise ValueError(f"{options.regions} holds no regions.")
     manifest = None
     if options.manifest:
         console.step(f"Reading {options.manifest}")
@@ -74,10 +76,15 @@ def _check_columns(options: Namespace) -> None:
         options.time,
         options.event,
         options.subject,
-        *options.covariates,
+        *covariates_of(options, sheet),
     ]
     for name in names:
         if name is not None and name not in sheet.columns:
             from skregion.association.variables import read_column  # Slow to import; it words the error.
 
             read_column(sheet, name)
+
+
+def covariates_of(options: Namespace, sheet: pd.DataFrame) -> list[str]:
+    """Return the covariates, reading ``age,sex`` as two unless the sheet has a column of that name."""
+    return [name for word in options.covariates for name in ([word] if word in sheet else word.split(","))]

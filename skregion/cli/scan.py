@@ -10,7 +10,7 @@ from skregion import ProbeTable, RegionAggregator, Regions
 from skregion.association import cox_scan, gee_scan, linear_scan
 from skregion.association.sheet import join_sheet
 from skregion.cli.console import Console
-from skregion.cli.inputs import Inputs
+from skregion.cli.inputs import Inputs, covariates_of
 from skregion.cli.stages import Outcome, conclude, find_regions, pool_features
 from skregion.report import Scan, count, write_scan_report
 from skregion.report.annotation import annotate_regions
@@ -23,7 +23,7 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
     assert inputs.samples is not None
     X = inputs.X
     samples = join_sheet(inputs.samples, X.index, len(X))
-    model, test = _choose_model(options)
+    model, test = _choose_model(options, samples)
     # A trial on one made-up probe meets any fault of the design before the regions are sought.
     trial = pd.DataFrame({"probe": 0.0}, X.index)
     test(RegionAggregator(probes=ProbeTable("chr1", [1])).fit(trial), trial, samples)
@@ -72,9 +72,9 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
     )
 
 
-def _choose_model(options: Namespace) -> tuple[str, "partial[pd.DataFrame]"]:
+def _choose_model(options: Namespace, samples: pd.DataFrame) -> tuple[str, "partial[pd.DataFrame]"]:
     common = {
-        "covariates": options.covariates,
+        "covariates": covariates_of(options, samples),
         "reference": options.reference,
         "subject": options.subject,
         "inference": options.inference,

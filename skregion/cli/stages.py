@@ -1,5 +1,6 @@
 """What find, scan and network have in common: finding the regions, and writing them down."""
 
+import warnings
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
@@ -40,7 +41,9 @@ def find_regions(options: Namespace, inputs: Inputs, console: Console) -> Study:
     finder = _make_finder(options, inputs, measurement, console)
     method = "Saved regions" if options.regions else type(finder).__name__
     console.step(f"Pooling over {options.regions}" if options.regions else f"Finding regions with {method}")
-    finder.fit(X)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No region has")  # Here that is an error.
+        finder.fit(X)
     if len(finder.regions_) == 0:
         raise ValueError(
             f"No region has {finder.min_probes} or more probes. Lower --min-probes"

@@ -96,22 +96,7 @@ class RegionDisplay(Display):
         for number, (probes, regions) in enumerate(zip(self.probe_values, self.region_values, strict=True)):
             color = PALETTE[number]
             if self._members:
-                aside = ScaledTranslation(
-                    min(0.09, 3 / len(x) / len(self.names)) * (number - (len(self.names) - 1) / 2),
-                    0,
-                    ax.figure.dpi_scale_trans,
-                )
-                self._draw_members(ax, x, self._members[number], color, aside)
-                draw_points(
-                    ax,
-                    x,
-                    probes,
-                    size + 1,
-                    color=color,
-                    markeredgecolor="white",
-                    markeredgewidth=0.6,
-                    zorder=4,
-                )
+                self._draw_close_up(ax, x, number, size)
             else:
                 shown = distinct_points(x, probes)
                 alpha = 0.45 if len(shown) < 10_000 else 0.05
@@ -124,13 +109,17 @@ class RegionDisplay(Display):
         ax.set_ylabel("Value")
         add_legend(ax, bars, self.names)
 
-    @staticmethod
-    def _draw_members(
-        ax: Axes, x: np.ndarray, cells: np.ndarray, color: str, aside: ScaledTranslation
-    ) -> None:
+    def _draw_close_up(self, ax: Axes, x: np.ndarray, number: int, size: float) -> None:
+        cells, color = self._members[number], PALETTE[number]
+        outline = {"markeredgecolor": "white", "markeredgewidth": 0.8}
+        means = draw_points(ax, x, self.probe_values[number], size + 2, color=color, zorder=4, **outline)
         if len(cells) > 1:
-            points = draw_points(ax, np.tile(x, len(cells)), cells.ravel(), 3, color=color, alpha=0.3)
-            points.set_transform(ax.transData + aside)
+            everyone = np.tile(x, len(cells)), cells.ravel()
+            samples = draw_points(ax, *everyone, 3, color=color, alpha=0.3, rasterized=cells.size > 1000)
+            # Groups stand side by side at each probe. Moved any earlier, they would not count for the limits.
+            inches = min(0.09, 3 / len(x) / len(self.names)) * (number - (len(self.names) - 1) / 2)
+            for points in means, samples:
+                points.set_transform(ax.transData + ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans))
 
 
 def _draw_means(ax: Axes, left: np.ndarray, right: np.ndarray, means: np.ndarray, color: str) -> Line2D:

@@ -78,6 +78,12 @@ class Window:
         return pooled[np.diff(pooling.offsets) > 0].T
 
 
+def with_flanks(chrom: str, start: int, end: int, share: float) -> str:
+    """Name a locus that reaches beyond an interval, on each side by this share of its length."""
+    flank = max(20, int(share * (end - start)))
+    return f"{chrom}:{max(1, start - flank)}-{end + flank}"
+
+
 def locus_around(estimator: RegionTransformer, region: int, n_probes: int) -> str:
     """Name the locus of the `n_probes` probes about the middle of a region."""
     window = Window.of(estimator, estimator.regions_[region].chrom[0])

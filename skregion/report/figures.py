@@ -17,12 +17,12 @@ _STYLE = {
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "axes.edgecolor": "#4b5563",
-    "legend.fontsize": "medium",
+    "axes.labelpad": 6,
     "svg.fonttype": "none",  # Text stays editable, and the browser finds a font for any script.
     "svg.hashsalt": "skregion",
 }
 # Left, bottom, right and top, in inches.
-_MARGINS = 0.75, 0.52, 0.35, 0.3
+_MARGINS = 0.8, 0.55, 0.35, 0.3
 
 
 class Figures(dict[str, str]):

@@ -10,13 +10,13 @@ from skregion.plot import CorrelationDisplay, HeatmapDisplay, RegionDisplay
 from skregion.plot.correlation import around_largest_region
 from skregion.plot.display import BLUE
 from skregion.plot.regions import rows_of_samples
-from skregion.plot.window import Window
+from skregion.plot.window import Window, with_flanks
 from skregion.report.figures import WIDE, Figures
 from skregion.report.page import write_page
 from skregion.report.study import Study
 from skregion.validation import Matrix
 
-N_PROFILES = 6
+_N_PROFILES = 6
 _N_LARGEST = 10
 _SIZE_BINS = {"1": 1, "2": 2, "3": 3, "4": 4, "5-9": 5, "10-19": 10, "20-49": 20, "50-99": 50, "100+": 100}
 
@@ -25,14 +25,15 @@ def write_find_report(folder: Path, study: Study, regions: pd.DataFrame) -> None
     """Write ``report.html`` and its figures; `regions` has each region's size and annotation."""
     finder, matrix, figures = study.finder, Matrix.of(study.X), Figures(folder)
     n_samples, scale = len(study.X), study.measurement.scale
-    neighbourhood = around_largest_region(finder)
-    close_up = Window.of(finder, neighbourhood)
+    largest = regions.nlargest(_N_LARGEST, "n_probes")
     if study.measurement.is_copy_number:
         genome = Window.of(finder, None)
         with figures.draw("heatmap", (WIDE, 1 + 0.16 * np.clip(n_samples, 8, 25)), fit_labels=True) as ax:
             HeatmapDisplay(genome, matrix.values, matrix.sample_ids).plot(ax)
-        profiles = [(genome, [row]) for row in range(min(n_samples, N_PROFILES))]
+        profiles = [(genome, [row]) for row in range(min(n_samples, _N_PROFILES))]
     else:
+        chrom, start, end = largest[["chrom", "start", "end"]].iloc[0]
+        close_up = Window.of(finder, with_flanks(chrom, start, end, 0.5))
         profiles = [(close_up, list(range(min(n_samples, 3))))]
     for number, (window, rows) in enumerate(profiles, 1):
         with figures.draw(f"profile_{number}", (WIDE, 2.2 if len(rows) == 1 else 3)) as ax:
@@ -40,19 +41,10 @@ def write_find_report(folder: Path, study: Study, regions: pd.DataFrame) -> None
             ax.set_ylabel(scale)
     if n_samples > 2:
         with figures.draw("correlation", (WIDE / 2, 3.9), fit_labels=True) as ax:
-            CorrelationDisplay(close_up, matrix.values).plot(ax)
+            CorrelationDisplay(Window.of(finder, around_largest_region(finder)), matrix.values).plot(ax)
     with figures.draw("region_sizes", (WIDE / 2, 3.9), fit_labels=True) as ax:
         _draw_sizes(ax, finder.n_probes_)
-    largest = regions.nlargest(_N_LARGEST, "n_probes")
-    write_page(
-        folder,
-        "find.html",
-        study,
-        figures,
-        largest=largest,
-        neighbourhood=neighbourhood,
-        n_profiles=len(profiles),
-    )
+    write_page(folder, "find.html", study, figures, largest=largest, n_profiles=len(profiles))
 
 
 def _draw_sizes(ax: Axes, sizes: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from skregion.association.variables import as_levels, is_quantity
 from skregion.plot import ManhattanDisplay, QQDisplay, RegionDisplay
 from skregion.plot.display import PALETTE
 from skregion.plot.regions import rows_of_groups
-from skregion.plot.window import Window
+from skregion.plot.window import Window, with_flanks
 from skregion.report.figures import WIDE, Figures
 from skregion.report.page import format_number, write_page
 from skregion.report.study import Study
@@ -69,8 +69,7 @@ def write_scan_report(folder: Path, study: Study, scan: Scan, n_top: int) -> Non
 
     top, groups = scan.top(n_top), rows_of_groups(matrix, _groups(scan.variable, scan.reference))
     for rank, (chrom, start, end) in enumerate(top[["chrom", "start", "end"]].to_numpy(), 1):
-        flank = max(20, (end - start) // 4)
-        window = Window.of(study.finder, f"{chrom}:{max(1, start - flank)}-{end + flank}")
+        window = Window.of(study.finder, with_flanks(chrom, start, end, 0.25))
         with figures.draw(f"region_{rank}", (WIDE, 2.7)) as ax:
             RegionDisplay(window, matrix.values, groups).plot(ax)
             ax.set_ylabel(study.measurement.scale)

@@ -228,7 +228,7 @@ def test_sparse_clones_are_fused_unless_called_methylation(run, shared):
     ("words", "message", "reads_matrix"),
     [
         (["--exposure", "grop"], "Did you mean 'group'?", False),
-        (["--exposure", "group", "--covariates", "bmi"], "no column 'bmi'", False),
+        (["--exposure", "group", "--covariates", "age,bmi"], "no column 'bmi'", False),
         (["--exposure", "group", "--manifest", "absent.csv"], "absent.csv", False),
         (["--exposure", "group", "--gamma", "1"], "--gamma applies only to --method spacc", False),
         (["--exposure", "group", "--fdr", "5"], "from 0 to 1", False),

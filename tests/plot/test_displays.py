@@ -62,6 +62,8 @@ def test_groups_are_joined_by_id_and_averaged(data, ax):
     np.testing.assert_allclose(display.probe_values, data.ordered.groupby(groups).mean())
     features = pd.DataFrame(data.finder.transform(data.X), data.X.index)
     np.testing.assert_allclose(display.region_values, features.groupby(groups).mean())
+    low, high = ax.get_ylim()
+    assert low < data.X[groups.notna()].min(axis=None) < data.X[groups.notna()].max(axis=None) < high
 
 
 def test_a_locus_shows_whole_regions_and_fills_nothing(data, ax):
