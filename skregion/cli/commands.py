@@ -43,7 +43,7 @@ def run_command(options: Namespace, console: Console) -> None:
         gc.collect(1)
         console.step("Writing the tables")
         for name, table in tables.items():
-            write_table(table, folder / name, compact=name == "features.tsv")
+            write_table(table, folder / name)
     for name, other in out.renamed.items():
         console.warn(f"{options.out / name} is an input and stays as it is; this run's is {other}.")
     console.result(*summary, f"Report: {options.out / 'report.html'}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skregion.cli.console import Console
 from skregion.cli.inputs import Inputs
-from skregion.cli.stages import Outcome, conclude, find_regions, pool_features, region_table
+from skregion.cli.stages import Outcome, conclude, find_regions, region_table
 from skregion.report import write_find_report
 
 
@@ -15,4 +15,4 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
     console.step("Drawing the report")
     regions = region_table(study)
     write_find_report(folder, study, regions)
-    return conclude(folder, study, {"regions.tsv": regions, "features.tsv": pool_features(study).T})
+    return conclude(folder, study, {"regions.tsv": regions})

@@ -20,7 +20,7 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
             f"A network needs at least {MIN_SAMPLES} samples; {options.matrix} has {len(inputs.X)}."
         )
     study = find_regions(options, inputs, console)
-    features = chosen = pool_features(study)
+    features = chosen = pool_features(study, "float64")
     if options.max_regions:
         varies_most = features.var().rank(method="first", ascending=False) <= options.max_regions
         chosen = features.loc[:, varies_most]
@@ -51,7 +51,7 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
     for name in nodes.filter(["n_probes", "genes"]):
         nx.set_node_attributes(network.graph_, nodes[name].to_dict(), name)
     nx.write_graphml(network.graph_, folder / "network.graphml")
-    tables = {"nodes.tsv": nodes, "edges.tsv": network.edges_.set_index("source"), "features.tsv": features.T}
+    tables = {"nodes.tsv": nodes, "edges.tsv": network.edges_.set_index("source")}
     write_network_report(folder, study, network, nodes)
     connected = count((nodes["degree"] > 0).sum(), "region")
     return conclude(folder, study, tables, f"{count(len(network.edges_), 'edge')} among {connected}.")

@@ -11,7 +11,7 @@ from skregion.association import cox_scan, gee_scan, linear_scan
 from skregion.association.sheet import join_sheet
 from skregion.cli.console import Console
 from skregion.cli.inputs import Inputs, covariates_of
-from skregion.cli.stages import Outcome, conclude, find_regions, pool_features
+from skregion.cli.stages import Outcome, conclude, find_regions
 from skregion.report import Scan, count, write_scan_report
 from skregion.report.annotation import annotate_regions
 
@@ -66,7 +66,7 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
     return conclude(
         folder,
         study,
-        {"results.tsv": results, "features.tsv": pool_features(study).T},
+        {"results.tsv": results},
         f"Tested {attrs['contrast']} in {count(attrs['n_samples'], 'sample')}: {len(significant):,} of "
         f"{count(results['p_value'].count(), 'region')} significant at FDR {100 * options.fdr:g}%.",
     )

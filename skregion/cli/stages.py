@@ -2,12 +2,12 @@
 
 import warnings
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 import skregion
 from skregion.base import RegionTransformer
@@ -15,8 +15,6 @@ from skregion.cli.arguments import METHOD_OPTIONS, chosen_method
 from skregion.cli.console import Console
 from skregion.cli.inputs import Inputs
 from skregion.cli.measurement import judge_measurement
-from skregion.parallel import run_tasks
-from skregion.pooling import Pooling
 from skregion.report import Measurement, Study, count
 from skregion.report.annotation import annotate_regions
 
@@ -126,13 +124,12 @@ def region_table(study: Study) -> pd.DataFrame:
     return pd.concat([regions, annotate_regions(study)], axis=1)
 
 
-def pool_features(study: Study) -> pd.DataFrame:
+def pool_features(study: Study, dtype: DTypeLike) -> pd.DataFrame:
     """Return samples x regions. Unlike `transform`, make up no value where a sample lacks a whole region."""
     finder, done = study.finder, 0
-    features = np.empty((len(finder.regions_), len(study.X)), study.X.to_numpy().dtype)
-    tasks = finder.pooling_.tasks(study.X.to_numpy())
-    for part in run_tasks(partial(Pooling.pool, fill=False), tasks, n_jobs=finder.n_jobs):
-        features[done : (done := done + len(part))] = part
+    features = np.empty((len(finder.regions_), len(study.X)), dtype)
+    for part, probes in finder.pooling_.tasks(study.X.to_numpy()):
+        features[done : (done := done + len(part))] = part.pool(probes, fill=False)
     return pd.DataFrame(features.T, study.X.index, finder.regions_.names, copy=False)
 
 
@@ -146,7 +143,9 @@ def conclude(folder: Path, study: Study, tables: dict[str, pd.DataFrame], *findi
         *(f"Left out {entry}." for entry in study.left_out),
         *findings,
     ]
-    return Outcome(tables | {"probe_regions.tsv": probes, "left_out.tsv": _left_out_table(study)}, summary)
+    common = {"probe_regions.tsv": probes, "left_out.tsv": _left_out_table(study)}
+    common["features.tsv"] = pool_features(study, np.float32).T  # Seven digits, and half the memory.
+    return Outcome(tables | common, summary)
 
 
 def _left_out_table(study: Study) -> pd.DataFrame:
