@@ -2,12 +2,12 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import zscore
+from sklearn.preprocessing import scale
 
 
 def neighbour_correlations(X: ArrayLike) -> np.ndarray:
     """Return Pearson's r between each probe and the next. X is complete."""
-    scores = zscore(np.asarray(X))
+    scores = scale(np.asarray(X))
     return np.mean(scores[:, 1:] * scores[:, :-1], axis=0)
 
 

@@ -57,6 +57,8 @@ def _tests(
     for method, finder in finders.items():
         result = linear_scan(finder.fit(X), X, data.samples, "outcome")
         tests[method] = finder.labels_, result["q_value"].to_numpy()
+    result = linear_scan(finders["SpaCC"], X, data.samples, "outcome", inference="paper")
+    tests["SpaCC, paper's test"] = finders["SpaCC"].labels_, result["q_value"].to_numpy()
     for method in ("LD blocks", "SpaCC"):
         labels = finders[method].labels_
         p_values = fisher_product(X, data.samples["outcome"], labels, rng)

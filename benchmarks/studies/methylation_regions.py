@@ -23,7 +23,7 @@ _TUNING_PROBES = 2500
 
 
 def measure(quick: bool) -> Iterator[dict[str, Any]]:
-    probes, own = chr17(1500 if quick else 10_000)
+    probes, own = chr17(1500 if quick else 23_515)
     for truth in ("SpaCC's", "drawn", "gap-blind"):
         for contrast, goal in GOALS.items():
             simulate = partial(_simulate, truth, contrast)
@@ -67,8 +67,12 @@ def _tune(data: Bunch) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _partitions(data: Bunch, ld: dict[str, Any], aclust: dict[str, Any]) -> dict[str, np.ndarray]:
     X, probes = data.X, data.probes
+    spacc = SpaCC(probes).fit(X)
+    halved = SpaCC(probes, gamma=spacc.gamma_, threshold=spacc.threshold_ / 2)
     return {
-        "SpaCC": SpaCC(probes).fit(X).labels_,
+        "SpaCC": spacc.labels_,
+        "SpaCC, half the threshold": halved.fit(X).labels_,
+        "SpaCC, threshold=0": SpaCC(probes, gamma=spacc.gamma_, threshold=0).fit(X).labels_,
         "LD blocks": ld_blocks(X, probes["position"]),
         "AClust": AClust(probes).fit(X).labels_,
         "Ward": ward(len(probes)).fit(X).labels_,

@@ -7,12 +7,13 @@
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
-from benchmarks.real_data import load
+from benchmarks.real_data import Cohort, load
 from skregion.association import linear_scan
 from skregion.base import RegionTransformer
 from skregion.datasets import make_resampled
@@ -28,23 +29,21 @@ PHENOTYPES = {
 _MIN_CORRELATIONS = {"regional": 0.7, "any": -1}
 
 
-def planted(name: str, kind: str, repeats: int, n_targets: int = 5) -> Iterator[Bunch]:
-    """Yield studies like `make_resampled`'s, with `blocks` as an array and the `affected` ones among them."""
-    cohort = load(name)
-    for seed in range(repeats):
-        if kind == "phenotype":
-            yield _with_phenotype(name, np.random.default_rng(seed))
-            continue
-        data = make_resampled(
-            cohort.X,
-            cohort.probes,
-            group_size=min(40, len(cohort.X) // 2),
-            n_targets=n_targets,
-            min_correlation=_MIN_CORRELATIONS[kind],
-            random_state=seed,
-        )
+def resampled(cohort: Cohort, repeats: int, first_seed: int = 0, **settings: Any) -> Iterator[Bunch]:
+    """Yield `make_resampled` studies, with `blocks` as an array and the `affected` ones among them."""
+    for seed in range(first_seed, first_seed + repeats):
+        data = make_resampled(cohort.X, cohort.probes, random_state=seed, **settings)
         data.update(blocks=data.blocks.to_numpy(), affected=data.blocks[data.targets].to_numpy())
         yield data
+
+
+def planted(name: str, kind: str, repeats: int, n_targets: int = 5) -> Iterator[Bunch]:
+    """Yield studies like those of `resampled`, with this kind of target."""
+    if kind == "phenotype":
+        return (_with_phenotype(name, np.random.default_rng(seed)) for seed in range(repeats))
+    cohort = load(name)
+    size, correlation = min(40, len(cohort.X) // 2), _MIN_CORRELATIONS[kind]
+    return resampled(cohort, repeats, group_size=size, n_targets=n_targets, min_correlation=correlation)
 
 
 def p_values(finder: RegionTransformer, data: Bunch) -> np.ndarray:

@@ -42,9 +42,6 @@ def _other_regions(spacc: SpaCC, data: Bunch) -> dict[str, RegionAggregator]:
     X, probes = data.X, data.probes
     split = np.append(0, np.cumsum((np.diff(spacc.labels_) > 0) | (neighbour_correlations(X) < 0.3)))
     partitions = {
-        "half the threshold": SpaCC(probes, gamma=spacc.gamma_, threshold=spacc.threshold_ / 2)
-        .fit(X)
-        .labels_,
         "center=True": SpaCC(probes, center=True).fit(X).labels_,
         "standardised probes": SpaCC(probes).fit((X - X.mean()) / X.std()).labels_,
         "ranked probes": SpaCC(probes).fit(X.rank()).labels_,

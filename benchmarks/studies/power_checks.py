@@ -27,7 +27,7 @@ def measure(quick: bool) -> Iterator[dict[str, Any]]:
         {"set": name, "targets": kind, "method": method} | block_view(calls, data.blocks, data.affected)
         for name, kinds in CHECKS.items()
         for kind in kinds
-        for data in planted(name, kind, 2 if quick else 80, n_targets=2)
+        for data in planted(name, kind, 2 if quick else 60, n_targets=2)
         for method, calls in shortlist(SpaCC(data.probes).fit(data.X), data, partial(p_values, data=data))
     )
     return summarise(records, digits=2, gain=("found", "probe-wise"))

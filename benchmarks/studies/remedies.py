@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from benchmarks.studies.combining import cauchy_combination, coherence, q_values
@@ -19,7 +18,10 @@ Test: TypeAlias = Callable[[RegionTransformer], np.ndarray]
 def shortlist(spacc: SpaCC, data: Bunch, test: Test) -> Calls:
     """Yield the calls of the baselines and the best remedies. `test` gives a fitted finder's p-values."""
     sites = RegionAggregator(probes=data.probes).fit(data.X)
-    finer = clone(spacc).set_params(gamma=spacc.gamma_, threshold=0).fit(data.X)
+    finer, finest = (
+        SpaCC(data.probes, gamma=spacc.gamma_, threshold=share * spacc.threshold_).fit(data.X)
+        for share in (0.5, 0)
+    )
     aclust = AClust(data.probes).fit(data.X)
     of_probes, of_means, labels = test(sites), test(spacc), spacc.labels_
     weights, combined = coherence(data.X, labels), cauchy_combination(of_probes, labels)
@@ -27,7 +29,8 @@ def shortlist(spacc: SpaCC, data: Bunch, test: Test) -> Calls:
         ("probe-wise", sites, of_probes),
         ("SpaCC", spacc, of_means),
         ("min_probes=2", spacc, of_means, spacc.n_probes_ > 1),
-        ("threshold=0", finer, test(finer)),
+        ("half the threshold", finer, test(finer)),
+        ("threshold=0", finest, test(finest)),
         ("coherence weights", spacc, of_means, weights),
         ("Cauchy", spacc, combined),
         ("Cauchy, coherence weights", spacc, combined, weights),

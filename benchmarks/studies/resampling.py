@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from scipy.stats import ttest_ind
 from sklearn.utils import Bunch
 
 from benchmarks import harness
-from benchmarks.real_data import Cohort, load, tiled
+from benchmarks.real_data import load, tiled
 from benchmarks.rivals.permutation_tests import bump_hunting
 from benchmarks.studies.discoveries import block_view, calls_of, calls_of_scan
+from benchmarks.studies.planted import resampled
 from benchmarks.studies.repeats import TUNING_SEED, best_settings, spell, summarise
 from skregion import AClust, RegionAggregator
 from skregion.association import gee_scan
-from skregion.datasets import make_resampled
 
 # The rows of the paper's Table 1, each with the threshold that it found best.
 SETTINGS = [
@@ -29,34 +30,28 @@ SETTINGS = [
         ("spearman", "complete", 0, 0.35),
     ]
 ]
+# The paper's "mean p-value of 0.001" may be the p-value of the mean statistic, or the mean of the p-values.
+STRENGTHS = {"weak": 1e-3, "strong": 2e-5}
 _PAPER_MIN_PROBES = 3
 
 
 def measure(quick: bool) -> Iterator[dict[str, Any]]:
-    cohort = load("tcga_brca_chr1")
-    bumps = _tune(list(_simulate(cohort, 5, range(TUNING_SEED, TUNING_SEED + (1 if quick else 15)))))
-    for source, n_targets, repeats, settings in [
-        (cohort, 5, 100, SETTINGS),
-        (tiled(300, 12_000 if quick else 120_000), 10, 15, []),
-    ]:
-        case = {"study": f"{source.X.shape[1]:,} probes, {n_targets} targets"}
-        records = []
-        for data in _simulate(source, n_targets, range(2 if quick else repeats)):
-            for method, calls in _calls(data, settings, bumps):
-                scores = _scores(data, calls)
-                records.append(
-                    case | {"method": method} | scores | {"all found": scores["found"] == n_targets}
-                )
-        yield from summarise(records, gain=("found", "single sites"))
-    yield {"bump hunting, tuned": spell(bumps)}
-
-
-def _simulate(cohort: Cohort, n_targets: int, seeds: range) -> Iterator[Bunch]:
-    return (make_resampled(cohort.X, cohort.probes, n_targets=n_targets, random_state=seed) for seed in seeds)
-
-
-def _scores(data: Bunch, calls: np.ndarray) -> dict[str, float]:
-    return block_view(calls, data.blocks.to_numpy(), data.blocks[data.targets].to_numpy())
+    cohort, genome = load("tcga_brca_chr1"), tiled(300, 12_000 if quick else 120_000)
+    for strength, target_p in STRENGTHS.items():
+        trials = list(resampled(cohort, 1 if quick else 15, TUNING_SEED, target_p=target_p))
+        bumps = _tune(trials)
+        for source, n_targets, repeats, settings in [(cohort, 5, 150, SETTINGS), (genome, 10, 20, [])]:
+            case = {"study": f"{source.X.shape[1]:,} probes, {n_targets} {strength} targets"}
+            records = []
+            for data in resampled(source, 2 if quick else repeats, n_targets=n_targets, target_p=target_p):
+                for method, calls in _calls(data, settings, bumps):
+                    scores = block_view(calls, data.blocks, data.affected)
+                    records.append(
+                        case | {"method": method, **scores, "all found": scores["found"] == n_targets}
+                    )
+            yield from summarise(records, gain=("found", "single sites"))
+        p_values = [ttest_ind(*np.split(data.X[data.targets].to_numpy(), 2)).pvalue for data in trials]
+        yield {"targets": strength, "mean p": np.mean(p_values), "bump hunting, tuned": spell(bumps)}
 
 
 def _hunt(data: Bunch, **settings: Any) -> np.ndarray:
@@ -65,11 +60,12 @@ def _hunt(data: Bunch, **settings: Any) -> np.ndarray:
 
 
 def _tune(trials: list[Bunch]) -> dict[str, Any]:
-    return best_settings(
-        lambda **settings: -sum(_scores(data, _hunt(data, **settings))["found"] for data in trials),
-        quantile=[0.95, 0.975, 0.99, 0.995, 0.998, 0.999],
-        min_probes=[1, 2, 3],
-    )
+    def loss(**settings: Any) -> float:
+        return -sum(
+            block_view(_hunt(data, **settings), data.blocks, data.affected)["found"] for data in trials
+        )
+
+    return best_settings(loss, quantile=[0.9, 0.95, 0.975, 0.99, 0.995, 0.998, 0.999], min_probes=[1, 2, 3])
 
 
 def _calls(
