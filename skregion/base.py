@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skregion.columns import Columns
+from skregion.columns import Columns, has_infinite
 from skregion.genome import ProbesLike, ProbeTable, Regions, Track
 from skregion.genome.join import NAMELESS, TRANSPOSED, match_columns, refuse_probe_ids_as_rows
 from skregion.genome.probes import ids_matching
@@ -167,7 +167,8 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
                 advice = "To pool other probes, use RegionAggregator(estimator.regions_, probes)."
                 hint = TRANSPOSED if n_rows == self.n_features_in_ != n_columns else advice
                 raise ValueError(f"{error}\n{hint}") from None
-        matrix.probe_means()
+        if has_infinite(matrix.values, self.n_jobs):
+            matrix.probe_means()  # Names the cell.
         return matrix
 
     def transform(self, X: ArrayLike) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from skregion.jit import kernel, read_only
-from skregion.parallel import stop_if_abandoned
+from skregion.parallel import run_tasks, stop_if_abandoned
 
 # About what a core's own cache holds.
 TILE_CELLS = 2**16
@@ -70,6 +70,26 @@ def sum_observed(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         else:
             _add_down_columns(read_only(rows[part]), sums, counts)
     return sums, counts
+
+
+def has_infinite(matrix: np.ndarray, n_jobs: int | None) -> bool:
+    """Look for an infinite cell, in memory order and on all cores."""
+    rows = matrix.T if abs(matrix.strides[0]) < abs(matrix.strides[1]) else matrix
+    step = max(1, _SUM_CELLS // rows.shape[1])
+    parts = [(rows[start : start + step],) for start in range(0, len(rows), step)]
+    counts = run_tasks(
+        lambda part: _count_infinite(read_only(part)), parts, n_jobs=n_jobs, shared_memory=True
+    )
+    return sum(counts) > 0
+
+
+@kernel
+def _count_infinite(rows: np.ndarray) -> int:
+    count = 0
+    for row in range(rows.shape[0]):
+        for cell in range(rows.shape[1]):
+            count += np.isinf(rows[row, cell])
+    return count
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skregion.jit import kernel, read_only
+from skregion.sheet import join_sheet
 
 # Relative sizes below which a direction of the design, or a difference of residuals, is rounding error.
 _NEGLIGIBLE = 1e-10
@@ -49,7 +50,7 @@ class Design:
 
 def _align(covariates: Any, sample_ids: pd.Index | None, n_samples: int) -> pd.DataFrame:
     if isinstance(covariates, pd.DataFrame | pd.Series) and sample_ids is not None:
-        return _join(pd.DataFrame(covariates), sample_ids)
+        return join_sheet(pd.DataFrame(covariates), sample_ids, n_samples)
     if hasattr(covariates, "columns") and not isinstance(covariates, pd.DataFrame):
         covariates = covariates.to_pandas()
     if np.shape(covariates)[:1] != (n_samples,):
@@ -58,22 +59,6 @@ def _align(covariates: Any, sample_ids: pd.Index | None, n_samples: int) -> pd.D
             f"{np.shape(covariates)}. To match rows by sample id, pass both as pandas DataFrames."
         )
     return pd.DataFrame(covariates)
-
-
-def _join(table: pd.DataFrame, sample_ids: pd.Index) -> pd.DataFrame:
-    if table.index.equals(sample_ids):
-        return table
-    used = table[table.index.isin(sample_ids)]
-    if not used.index.is_unique:
-        repeated = used.index[used.index.duplicated()].unique()
-        raise ValueError(f"covariates has more than one row for samples such as {repeated[:3].tolist()}.")
-    if len(unmatched := sample_ids.difference(used.index, sort=False)):
-        raise ValueError(
-            f"covariates has no row for {len(unmatched):,} of X's samples, such as {unmatched[:3].tolist()}; "
-            f"its index has {table.index[:3].tolist()}. Index it by sample id. If R has rewritten the ids "
-            "(TCGA.A7.A0CE, X2041_R01C01), read the file there with check.names=FALSE."
-        )
-    return used.loc[sample_ids]
 
 
 def _encode(name: object, column: pd.Series) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from skregion.association.least_squares import Terms, fit_rows
-from skregion.association.sheet import join_sheet
 from skregion.association.status import Status
 from skregion.association.variables import (
     as_levels,
@@ -18,6 +17,7 @@ from skregion.association.variables import (
     is_quantity,
     read_column,
 )
+from skregion.sheet import join_sheet
 from skregion.validation import Matrix
 
 

@@ -9,8 +9,8 @@ from scipy.special import chdtri
 
 from skregion.association.design import Design
 from skregion.association.scan import check_matrix
-from skregion.association.sheet import join_sheet
 from skregion.base import RegionTransformer
+from skregion.sheet import join_sheet
 from skregion.validation import check_number
 
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from skregion import ProbeTable, RegionAggregator, Regions
 from skregion.association import cox_scan, gee_scan, linear_scan
-from skregion.association.sheet import join_sheet
 from skregion.cli.console import Console
 from skregion.cli.inputs import Inputs, covariates_of
 from skregion.cli.stages import Outcome, conclude, find_regions
 from skregion.report import Scan, count, write_scan_report
 from skregion.report.annotation import annotate_regions
+from skregion.sheet import join_sheet
 
 _MODEL_NAMES = {"gee": "GEE", "linear": "Linear regression", "cox": "Cox regression"}
 

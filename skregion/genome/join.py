@@ -14,6 +14,7 @@ MOST_UNMATCHED = 0.05
 _CONTROL_ID = r"(?i)(ctl|ctrl|control|neg|rs\d|nv-|\d+$)"
 _REPLICATE_SUFFIX = r"_[TB][CO]\d+$"
 TRANSPOSED = "The matrix looks transposed: X must have samples in rows and probes in columns. Pass X.T."
+REWRITTEN_BY_R = "R has probably rewritten the ids (make.names). Read the file there with check.names=FALSE."
 NAMELESS = (
     "The probe table has ids, but X has no column names to match them to. Pass X as a DataFrame with probe "
     'ids as columns; in a Pipeline, call set_output(transform="pandas") so that earlier steps keep them. If '
@@ -74,6 +75,15 @@ def refuse_probe_ids_as_rows(row_names: pd.Index | None) -> None:
         raise ValueError(TRANSPOSED)
 
 
+def rewritten_by_r(unmatched: pd.Index, listed: pd.Index) -> bool:
+    """Tell whether most of these ids would match but for R's habit of making them valid names."""
+    first, second = (
+        ids.astype(str).str.replace(r"\W", ".", regex=True).str.replace(r"^X(\d)", r"\1", regex=True)
+        for ids in (unmatched, listed)
+    )
+    return first.isin(second).mean() > 0.5
+
+
 def _rows_are_probes(ids: pd.Index | None, row_names: pd.Index | None) -> bool:
     return ids is not None and row_names is not None and row_names.isin(ids).mean() > 0.5
 
@@ -127,17 +137,14 @@ def _likely_cause(ids: pd.Index, unmatched: pd.Index) -> str:
     def without_suffix(index: pd.Index) -> pd.Index:
         return index.str.replace(_REPLICATE_SUFFIX, "", regex=True)
 
-    def as_r_writes(index: pd.Index) -> pd.Index:
-        return index.str.replace(r"\W", ".", regex=True).str.replace(r"^X(\d)", r"\1", regex=True)
-
     some = unmatched[:1000]
     if without_suffix(some).isin(without_suffix(ids)).mean() > 0.5:
         return (
             "One side has a replicate suffix, as EPIC v2 ids do (cg00000029_TC21), and the other does not. "
             "Use the manifest that spells ids as the matrix does."
         )
-    if as_r_writes(some).isin(as_r_writes(ids)).mean() > 0.5:
-        return "R has probably rewritten the ids (make.names). Read the file there with check.names=FALSE."
+    if rewritten_by_r(some, ids):
+        return REWRITTEN_BY_R
     return (
         "The manifest is probably for another array. Use the right one, or, to go on with the shared probes, "
         "drop the others from X."

@@ -78,8 +78,8 @@ def test_an_intercept_alone_keeps_ties(study):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda sheet: sheet.iloc[2:], "no row for 2 .*s0"),
-        (lambda sheet: pd.concat([sheet, sheet.iloc[:1]]), "more than one row .*s0"),
+        (lambda sheet: sheet.iloc[2:], "2 of X.s 40 samples .*s0"),
+        (lambda sheet: pd.concat([sheet, sheet.iloc[:1]]), "repeated sample ids.*s0"),
         (lambda sheet: sheet.to_numpy()[1:], "one row for each"),
         (lambda sheet: ["age"], "must hold values"),
         (lambda sheet: sheet.assign(name=sheet.index), "no variation"),

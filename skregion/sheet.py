@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
+from skregion.genome.join import REWRITTEN_BY_R, rewritten_by_r
+
 _ID_HEADING = re.compile(r"(?i)(sample|array)?[ _.]?(id|name)s?|samples?|basename|barcode|index|unnamed: 0")
 
 
@@ -124,9 +126,6 @@ def _refuse_repeats(ids: pd.Index, owner: str) -> None:
 
 
 def _likely_cause(unmatched: pd.Index, places: list[pd.Index]) -> str:
-    def as_r_writes(ids: pd.Index) -> pd.Index:
-        return ids.astype(str).str.replace(r"\W", ".", regex=True).str.replace(r"^X(\d)", r"\1", regex=True)
-
-    if any(as_r_writes(unmatched).isin(as_r_writes(place)).mean() > 0.5 for place in places):
-        return "R has probably rewritten the ids (make.names). Read the file there with check.names=FALSE."
+    if any(rewritten_by_r(unmatched, place) for place in places):
+        return REWRITTEN_BY_R
     return "Put the ids in the sheet's index or a sample_id column, and drop from X any sample that it lacks."
