@@ -1,6 +1,6 @@
 """The graphical lasso beside R's glasso and huge, and stability selection at the SpaCC paper's size.
 
-A full run takes about five minutes, half of them R's glasso at alpha 0.5.
+A full run takes several minutes, since R's glasso alone needs minutes at alpha 0.5.
 """
 
 import time
