@@ -35,8 +35,8 @@ def measure(quick: bool) -> Iterator[dict[str, Any]]:
     for seed, (signal, _) in enumerate(product(SIGNALS, range(2 if quick else 100))):
         rng = np.random.default_rng(seed)
         data = make_association(probes=probes, labels=own, signal=signal, random_state=rng)
-        for level, (method, tests) in product(LEVELS, _tests(data, ld, rng).items()):
-            views = paper_views(calls_of(*tests, level), data.labels.to_numpy(), data.causal)
+        for level, (method, (labels, q_values)) in product(LEVELS, _tests(data, ld, rng).items()):
+            views = paper_views(calls_of(labels, q_values, level), data.labels.to_numpy(), data.causal)
             records.append({"signal": str(signal), "FDR": str(level), "method": method} | views)
     yield from summarise(records, gain=("region TPR", "SpaCC"))
     yield {"LD blocks, tuned": spell(ld)}

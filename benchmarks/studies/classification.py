@@ -12,6 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks import harness
 from benchmarks.real_data import load
+from benchmarks.studies.planted import in_class
 from benchmarks.studies.repeats import summarise
 from skregion import AClust, SpaCC
 
@@ -30,7 +31,7 @@ COMPONENTS = (2, 5, 10, 20)
 def measure(quick: bool) -> Iterator[dict[str, Any]]:
     for name, column, level, n_training in TASKS[1:3] if quick else TASKS:
         cohort = load(name)
-        y = (cohort.samples[column].loc[cohort.X.index] == level).to_numpy()
+        y = in_class(cohort, column, level)
         splits = StratifiedShuffleSplit(2 if quick else 40, train_size=n_training, random_state=1)
         records, task = [], f"{name}, {column}, {n_training} to train"
         for seed, (train, test) in enumerate(splits.split(y, y)):

@@ -51,12 +51,18 @@ def p_values(finder: RegionTransformer, data: Bunch) -> np.ndarray:
     return linear_scan(finder, data.X, data.samples, "group")["p_value"].fillna(1).to_numpy()
 
 
+def in_class(cohort: Cohort, column: str, level: str) -> np.ndarray:
+    """Return whether each row of X has this `level`."""
+    assert cohort.samples is not None
+    return (cohort.samples[column].loc[cohort.X.index] == level).to_numpy()
+
+
 def _with_phenotype(name: str, rng: np.random.Generator) -> Bunch:
     cohort, (column, level, group_size, n_blocks) = load(name), PHENOTYPES[name]
     data = make_resampled(cohort.X, cohort.probes, group_size=group_size, n_targets=0, random_state=rng)
     blocks, values = data.blocks.to_numpy(), data.X.to_numpy(copy=True)
     source = cohort.X[data.X.columns].to_numpy()
-    cases = (cohort.samples[column].loc[cohort.X.index] == level).to_numpy()
+    cases = in_class(cohort, column, level)
     affected = rng.choice(blocks[-1] + 1, n_blocks, replace=False)
     for block in affected:
         drawn = [rng.choice(np.flatnonzero(group), group_size, replace=False) for group in (cases, ~cases)]

@@ -25,15 +25,12 @@ def shortlist(spacc: SpaCC, data: Bunch, test: Test) -> Calls:
     aclust = AClust(data.probes).fit(data.X)
     of_probes, of_means, labels = test(sites), test(spacc), spacc.labels_
     weights, combined = coherence(data.X, labels), cauchy_combination(of_probes, labels)
-    for method, finder, *evidence in [
-        ("probe-wise", sites, of_probes),
-        ("SpaCC", spacc, of_means),
-        ("min_probes=2", spacc, of_means, spacc.n_probes_ > 1),
-        ("half the threshold", finer, test(finer)),
-        ("threshold=0", finest, test(finest)),
-        ("coherence weights", spacc, of_means, weights),
-        ("Cauchy", spacc, combined),
-        ("Cauchy, coherence weights", spacc, combined, weights),
-        ("AClust, min_probes=2", aclust, test(aclust), aclust.n_probes_ > 1),
-    ]:
-        yield method, calls_of(finder.labels_, q_values(*evidence))
+    yield "probe-wise", calls_of(sites.labels_, q_values(of_probes))
+    yield "SpaCC", calls_of(labels, q_values(of_means))
+    yield "min_probes=2", calls_of(labels, q_values(of_means, spacc.n_probes_ > 1))
+    yield "half the threshold", calls_of(finer.labels_, q_values(test(finer)))
+    yield "threshold=0", calls_of(finest.labels_, q_values(test(finest)))
+    yield "coherence weights", calls_of(labels, q_values(of_means, weights))
+    yield "Cauchy", calls_of(labels, q_values(combined))
+    yield "Cauchy, coherence weights", calls_of(labels, q_values(combined, weights))
+    yield "AClust, min_probes=2", calls_of(aclust.labels_, q_values(test(aclust), aclust.n_probes_ > 1))

@@ -15,6 +15,7 @@ from benchmarks.studies.planted import resampled
 from benchmarks.studies.repeats import TUNING_SEED, best_settings, spell, summarise
 from skregion import AClust, RegionAggregator
 from skregion.association import gee_scan
+from skregion.base import RegionTransformer
 
 # The rows of the paper's Table 1, each with the threshold that it found best.
 SETTINGS = [
@@ -30,7 +31,7 @@ SETTINGS = [
         ("spearman", "complete", 0, 0.35),
     ]
 ]
-# The paper's "mean p-value of 0.001" may be the p-value of the mean statistic, or the mean of the p-values.
+# The p-value of a target's mean statistic. The paper's "mean p-value of 0.001" may mean either strength.
 STRENGTHS = {"weak": 1e-3, "strong": 2e-5}
 _PAPER_MIN_PROBES = 3
 
@@ -73,7 +74,7 @@ def _calls(
 ) -> Iterator[tuple[str, np.ndarray]]:
     X, probes = data.X, data.probes
     sites, aclust = RegionAggregator(probes=probes).fit(X), AClust(probes).fit(X)
-    scans = {
+    scans: dict[str, tuple[RegionTransformer, dict[str, Any]]] = {
         "single sites": (sites, {}),
         "AClust": (aclust, {}),
         "AClust, min_probes=1": (aclust, {"min_probes": 1}),
@@ -83,7 +84,9 @@ def _calls(
             aclust,
             {"min_probes": _PAPER_MIN_PROBES, "inference": "paper"},
         ),
-    } | {spell(row): (AClust(probes, **row).fit(X), {"min_probes": _PAPER_MIN_PROBES}) for row in settings}
+    }
+    for row in settings:
+        scans[spell(row)] = AClust(probes, **row).fit(X), {"min_probes": _PAPER_MIN_PROBES}
     for method, (finder, options) in scans.items():
         yield method, calls_of_scan(finder, gee_scan(finder, X, data.samples, "group", **options))
     yield "bump hunting, tuned", _hunt(data, **bumps)
