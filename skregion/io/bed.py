@@ -11,6 +11,7 @@ from skregion.io.files import PathLike, find_separator, reading, utf8_blocks
 from skregion.io.names import CHROM, plain
 
 _NO_REGION = re.compile(r'\s*(#|(track|browser)(\s|$))|[\s,;"]*$')
+_ONE_BASED_HEADERS = ("seqnames", "region")
 
 
 def read_bed(path: PathLike) -> Regions:
@@ -37,6 +38,11 @@ def read_bed(path: PathLike) -> Regions:
         # BED's own separator is the tab, and its later columns may hold commas and spaces.
         separator = "\t" if "\t" in first_lines[-1] else find_separator(first_lines)
         rows = [_first_cells(line, separator) for line in kept.values()]
+        if plain(rows[0][0]) in _ONE_BASED_HEADERS and not rows[0][1].isdigit():
+            raise ValueError(
+                f"its header, {rows[0]}, shows starts counted from 1, as in R's GRanges and skregion's "
+                "tables. Give a BED file, such as regions.bed or one from rtracklayer::export."
+            )
         if plain(rows[0][0]) in CHROM and not rows[0][1].isdigit():
             del rows[0], line_numbers[0]
         if rows:

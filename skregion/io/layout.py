@@ -52,10 +52,17 @@ def find_layout(file: Path) -> Layout:
     rows = [row for _, row in numbered]
     width = Counter(len(row) for row in reversed(rows) if any(row)).most_common(1)[0][0]
     at = _header_row(rows, width)
+    header = rows[at]
+    if header[0] == "Hybridization REF" and rows[at + 1 :] and len(rows[at + 1]) == len(header):
+        # TCGA's Firehose gives each sample four columns, and says in a second row what they hold.
+        at += 1
+        header = [
+            sample if kind == "Beta_value" else kind for sample, kind in zip(header, rows[at], strict=True)
+        ]
     below = [row for row in rows[at + 1 :] if any(row)]
     if not below:
         raise ValueError("there is a header but no rows below it. Export or download the file again.")
-    names = _column_names(rows[at], below, ragged=section == "[assay]")
+    names = _column_names(header, below, ragged=section == "[assay]")
     first_rows = [row for row in below if len(row) == len(names)]
     return Layout(section, separator, names, first_rows, len(preamble) + numbered[at][0])
 
@@ -102,7 +109,7 @@ def _header_row(rows: list[list[str]], width: int) -> int:
     """Return the row of column names, passing over titles and notes such as "Exported on, Monday"."""
     n_filled = [sum(map(bool, row)) for row in rows]
     fullest = max(n_filled)
-    first_full = n_filled.index(fullest)
+    first_full, usual = n_filled.index(fullest), Counter(filter(None, n_filled)).most_common(1)[0][0]
     for at, row in enumerate(rows[: first_full + 1]):
         if (at == first_full and is_id_name(row[0])) or (n_filled[at] > 1 and find_columns(row, CHROM)):
             return at
@@ -112,7 +119,9 @@ def _header_row(rows: list[list[str]], width: int) -> int:
             not any(n_filled[at + 1 : first_full]) and any(map(is_number, rows[first_full]))
         )
         lacks_one_name = n_filled[at] == fullest - 1 > 0 and (not row[0] or is_above_rows)
-        if lacks_one_name or n_filled[at] > max(2, fullest // 2):
+        # Nor does it name the remarks that are typed beside a few rows.
+        names_usual_cells = not row[0] and n_filled[at] == usual - 1 > 0 and all(row[1:usual])
+        if lacks_one_name or names_usual_cells or n_filled[at] > max(2, fullest // 2):
             return at
     return first_full
 

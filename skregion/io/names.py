@@ -39,6 +39,11 @@ def find_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     return [at for choice in wanted for at, name in enumerate(plain_names) if name == choice]
 
 
+def build_in(name: str) -> str | None:
+    """Return the genome build that a column such as ``CHR_hg38`` names, if any."""
+    return next((build for build in ("hg19", "hg38") if plain(name).endswith(build)), None)
+
+
 def is_known_name(name: str) -> bool:
     return plain(name) in _KNOWN
 

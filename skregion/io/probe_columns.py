@@ -1,5 +1,6 @@
 """The columns that describe probes, in a manifest or beside the values of a matrix."""
 
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 import polars as pl
 
 from skregion.genome import ProbeTable
+from skregion.genome.chromosomes import linear_coordinate
 from skregion.io import names
 from skregion.io.cells import is_number, observed, refuse_summary_row
 from skregion.io.table import Table
@@ -17,6 +19,7 @@ from skregion.io.table import Table
 # The longest human chromosome has 249,250 kb.
 _LONGEST_IN_KB = 250_000
 _CHROMOSOME = r"^((?i)chr[a-z]* )?[A-Za-z0-9_.*|:-]+$"
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _BUILDS = {"36": "hg18", "37": "hg19", "38": "hg38", "grch37": "hg19", "grch38": "hg38"}
 _BLANK_IS_OPEN_SEA = ("relationtoucsccpgisland", "cgiposition")
 
@@ -39,8 +42,12 @@ class ProbeColumns:
 
         chrom, position = best(names.CHROM), None
         if chrom is not None:
-            found = names.find_columns(table.names, names.POSITION)
-            position = min(found, key=lambda at: holds_fractions(table.head[at]), default=None)
+            build = names.build_in(table.names[chrom])
+            position = min(
+                names.find_columns(table.names, names.POSITION),
+                key=lambda at: (holds_fractions(table.head[at]), names.build_in(table.names[at]) != build),
+                default=None,
+            )
         annotations = {
             name: at for name, wanted in names.ANNOTATIONS.items() if (at := best(wanted)) is not None
         }
@@ -81,6 +88,11 @@ class ProbeColumns:
                 f"{wrong!r} in column {self.table.names[self.chrom]!r} is no chromosome. Correct it."
             )
         probes = ProbeTable(chrom.to_pandas(), position)
+        if name not in names.UNITS and _looks_rounded(probes):
+            raise ValueError(
+                f"column {self.table.names[self.position]!r} has lost digits, as when a spreadsheet saves "
+                "121234567 as 1.21E+08. Use the original file, or format the column as whole numbers first."
+            )
         manifest = probes.to_frame()
         if self.ids is None:
             ids = pl.Series(probes.chrom.tolist(), dtype=pl.String).fill_null("*") + ":"
@@ -97,6 +109,8 @@ class ProbeColumns:
         for at in names.find_columns(self.table.names, names.BUILD):
             for build in observed(self.table.head[at])[:1]:
                 manifest.attrs["build"] = _BUILDS.get(build.lower(), build)
+        if build := names.build_in(name):  # Illumina's Genome_Build describes only its MAPINFO.
+            manifest.attrs["build"] = build
         if name not in names.UNITS and _looks_like_kilobases(probes):
             warnings.warn(
                 f"{file}: no position is above {probes.position.max():,}, so they may be in kb. They are "
@@ -119,13 +133,17 @@ def holds_fractions(cells: list[str]) -> bool:
 
 
 def holds_text(cells: list[str]) -> bool:
-    """Tell whether most cells are words, rather than numbers however badly written."""
-    cells = observed(cells)
+    """Tell whether most cells are words, rather than numbers however badly written.
+
+    Each spelling counts once, so that a sample with many a "None" or "-" is not mistaken for annotation.
+    """
+    distinct = [cell for cell in observed(set(cells)) if not _SPREADSHEET_ERROR.fullmatch(cell)]
     n_words = sum(
-        not is_number(cell) and (any(map(str.isalpha, cell)) or not any(map(str.isdigit, cell)))
-        for cell in cells
+        not is_number(cell)
+        and (any(map(str.isalpha, cell)) or not any(map(str.isdigit, cell)) or ":" in cell)
+        for cell in distinct
     )
-    return 2 * n_words > len(cells)
+    return 2 * n_words > len(distinct)
 
 
 def _id_column(table: Table, named: int | None, taken: set[int | None]) -> int | None:
@@ -145,13 +163,24 @@ def _id_column(table: Table, named: int | None, taken: set[int | None]) -> int |
 
 
 def _each_gene_once(genes: pl.Series) -> pl.Series:
-    """Illumina lists a gene once for each transcript."""
+    """Illumina lists a gene once for each transcript, and UCSC Xena separates genes by commas."""
     lists = genes.drop_nulls().unique().to_list()
     return (
-        genes.replace(lists, [";".join(dict.fromkeys(listed.split(";"))) for listed in lists])
+        genes.replace(
+            lists, [";".join(dict.fromkeys(listed.replace(",", ";").split(";"))) for listed in lists]
+        )
         if lists
         else genes
     )
+
+
+def _looks_rounded(probes: ProbeTable) -> bool:
+    """Bins may start at whole megabases too, but not several at the same one."""
+    is_long = probes.position >= 10**8
+    if (probes.position[is_long] % 10**6).any():
+        return False
+    places = linear_coordinate(probes.chrom_codes[is_long], probes.position[is_long])
+    return len(places) - len(np.unique(places)) > 2
 
 
 def _looks_like_kilobases(probes: ProbeTable) -> bool:

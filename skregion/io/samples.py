@@ -20,6 +20,7 @@ from skregion.io.text_table import TextTable
 _CHIP = ("sentrixid", "sentrixbarcode", "sentrixbarcodea", "slide")
 _PLACE_ON_CHIP = ("sentrixposition", "sentrixpositiona", "array")
 _ACCESSION = ("gsmid", "geoaccession")
+_ROUNDED_BARCODE = re.compile(r"\d([.,]\d+)?E\+\d\d(?=_R\d\dC\d\d)")
 
 
 def read_samples(path: PathLike, *, match: Iterable[str] | None = None) -> pd.DataFrame:
@@ -36,7 +37,8 @@ def read_samples(path: PathLike, *, match: Iterable[str] | None = None) -> pd.Da
     Returns
     -------
     samples : DataFrame of shape (n_samples, n_columns)
-        Indexed by text id. Columns of numbers are numeric, except chip barcodes and codes such as ``007``.
+        Indexed by text id. Columns of numbers are numeric, but codes such as ``007`` stay text, and chip
+        barcodes are categorical.
 
     Examples
     --------
@@ -51,11 +53,13 @@ def read_samples(path: PathLike, *, match: Iterable[str] | None = None) -> pd.Da
         for name in chips:  # pandas writes a barcode as a float if another one is missing.
             columns[name] = [cell.removesuffix(".0") for cell in columns[name]]
         candidates = _id_candidates(columns)
-        id_name = next(iter(candidates)) if match is None else _best_match(candidates, set(map(str, match)))
+        id_name = next(iter(candidates)) if match is None else _best_match(candidates, list(map(str, match)))
         ids = candidates[id_name]
         _check_ids(id_name, ids, allow_blank=match is not None)
         typed = {
-            name: _typed(name, cells, separator, file) if name not in chips else _as_text(cells)
+            name: _typed(name, cells, separator, file)
+            if name not in chips
+            else _as_text(cells).astype("category")
             for name, cells in columns.items()
             if name and name != id_name
         }
@@ -77,6 +81,8 @@ def _read_columns(file: Path) -> tuple[dict[str, list[str]], str]:
         names, separator = table.names, table.layout.separator
         cells = [list(column) for column in zip(*table.cells(), strict=True)]
     kept = [(name, column) for name, column in zip(names, cells, strict=True) if name or any(column)]
+    # Only the first column can hold row names, unless pandas wrote Parquet; the others hold remarks.
+    kept = [(name, column) for at, (name, column) in enumerate(kept) if name or at == 0 or not separator]
     if repeated := [name for name, count in Counter(name for name, _ in kept).items() if count > 1]:
         raise ValueError(f"more than one column is named {repeated[0]!r}. Give each a name of its own.")
     return dict(kept), separator
@@ -103,18 +109,20 @@ def _id_candidates(columns: dict[str, list[str]]) -> dict[str, list[str]]:
     return candidates | {name: columns[name] for name in ranked if name not in candidates}
 
 
-def _best_match(candidates: dict[str, list[str]], wanted: set[str]) -> str:
+def _best_match(candidates: dict[str, list[str]], sample_ids: list[str]) -> str:
     def as_r_writes(ids: Iterable[str]) -> set[str]:
         return {re.sub(r"^X(?=\d)|\W", "", name) for name in ids}
 
     # If R has rewritten the ids, the same column is chosen, so that the later join can say so.
-    loosely = as_r_writes(wanted)
+    wanted, loosely = set(sample_ids), as_r_writes(sample_ids)
     scores = {
         name: (len(loosely & as_r_writes(ids)), len(wanted.intersection(ids)))
         for name, ids in candidates.items()
     }
     best = max(scores, key=scores.__getitem__)
-    if scores[best][0] and not find_columns([best], SAMPLE_ID):
+    if not scores[best][0]:
+        _explain_no_match(candidates, sample_ids)
+    elif not find_columns([best], SAMPLE_ID):
         for name, ids in candidates.items():
             disagrees = any(a != b and a in wanted for a, b in zip(ids, candidates[best], strict=True))
             if scores[name] == scores[best] and disagrees and len(set(ids)) == len(ids):
@@ -123,6 +131,21 @@ def _best_match(candidates: dict[str, list[str]], wanted: set[str]) -> str:
                     "Rename the right one to sample_id."
                 )
     return best
+
+
+def _explain_no_match(candidates: dict[str, list[str]], sample_ids: list[str]) -> None:
+    """Raise if the sheet itself shows why no id matches. Otherwise the later join lists both sides."""
+    for ids in candidates.values():
+        if rounded := _ROUNDED_BARCODE.match(ids[0]):
+            raise ValueError(
+                f"a spreadsheet has rounded its chip barcodes to {rounded[0]}, so they do not match ids "
+                f"such as {sample_ids[:2]}. Use the original file, or format the column as text first."
+            )
+    name, ids = next(iter(candidates.items()))
+    if len(set(ids)) < len(ids) and not find_columns([name], SAMPLE_ID):
+        raise ValueError(
+            f"no column holds sample ids such as {sample_ids[:3]}. Put them in a column named sample_id."
+        )
 
 
 def _check_ids(name: str, ids: list[str], allow_blank: bool) -> None:

@@ -63,3 +63,11 @@ def test_a_bad_line_is_named(write, line):
 def test_overlaps_are_refused(write):
     with pytest.raises(ValueError, match=r"a\.bed: .*overlaps"):
         read_bed(write(BED + "chr1\t249\t300\n", "a.bed"))
+
+
+@pytest.mark.parametrize(
+    "content", ["seqnames,start,end\nchr1,5,9\n", "region\tchrom\tstart\nchr1:5-9\tchr1\t5\n"]
+)
+def test_tables_that_count_from_one_are_refused(write, content):
+    with pytest.raises(ValueError, match="counted from 1"):
+        read_bed(write(content))

@@ -134,3 +134,24 @@ def test_offline_advice_works_when_followed(cache):
     assert f"save it as {target}" in str(error.value)
     target.write_bytes(gzip.compress(ZHOU.encode()))
     assert read_manifest("epic").index.tolist() == ["cg1", "ctl_1"]
+
+
+@pytest.mark.parametrize(
+    ("chrom", "expected"), [("CHR", (500, "hg19")), ("CHR_hg38", (901, "hg38"))], ids=["hg19", "hg38"]
+)
+def test_chromosome_position_and_build_belong_together(write, chrom, expected):
+    manifest = read_manifest(write(f"IlmnID,Genome_Build,MAPINFO,{chrom},Start_hg38\ncg1,37,500,chr2,900\n"))
+    assert (manifest.at["cg1", "position"], manifest.attrs["build"]) == expected
+
+
+def test_positions_rounded_by_a_spreadsheet_are_refused_but_megabase_bins_are_not(write):
+    rounded = "id,chr,pos\ncg0,1,15865\n" + "".join(f"cg{row},1,1.21E+08\n" for row in range(1, 9))
+    with pytest.raises(ValueError, match="'pos' has lost digits"):
+        read_manifest(write(rounded))
+    bins = "id,chr,pos\n" + "".join(f"bin{row},1,1.2{row}E+08\n" for row in range(9))
+    assert read_manifest(write(bins))["position"].is_unique
+
+
+def test_genes_may_be_separated_by_commas(write):
+    manifest = read_manifest(write("#id\tgene\tchrom\tchromStart\ncg1\tA,B,A\tchr1\t99\n"))
+    assert manifest.loc["cg1"].tolist() == ["chr1", 100, "A;B"]

@@ -194,3 +194,26 @@ def test_what_pandas_writes_reads_back_exactly(tmp_path_factory, values, dialect
 def test_the_readers_load_neither_scikit_learn_nor_numba():
     code = "import sys, skregion.io; print(*{'sklearn', 'numba', 'pooch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+def test_qdnaseq_bins_keep_their_ids(write):
+    X, probes = read_matrix_and_probes(
+        write("feature,chromosome,start,end,A\n1:1-100,1,1,100,0.1\n1:101-200,1,101,200,0.2\n")
+    )
+    assert X.to_dict("index") == {"A": {"1:1-100": 0.1, "1:101-200": 0.2}}
+    assert probes["position"].tolist() == [1, 101]
+
+
+def test_firehose_names_samples_above_a_second_header(write):
+    kinds = "\tBeta_value\tGene_Symbol\tChromosome\tGenomic_Coordinate"
+    text = "Hybridization REF" + "\tA" * 4 + "\tB" * 4 + f"\nComposite Element REF{kinds * 2}\n"
+    X, probes = read_matrix_and_probes(write(text + "cg1\t0.1\tTP53\t17\t500\t0.2\tTP53\t17\t500\n"))
+    assert X.to_dict() == {"cg1": {"A": 0.1, "B": 0.2}}
+    assert probes.loc["cg1"].tolist() == ["chr17", 500, "TP53"]
+
+
+@pytest.mark.parametrize(("first", "rest"), [("0.3", "None"), ("0.3", "-"), ("#DIV/0!", "#DIV/0!")])
+def test_a_sample_with_unknown_marks_for_missing_is_not_dropped_as_annotation(write, first, rest):
+    text = f"id,A,B\ncg0,{first},0.5\n" + "".join(f"cg{row},{rest},0.5\n" for row in range(1, 9))
+    with pytest.raises(ValueError, match=f"has '{rest}' in column 'A'"):
+        read_matrix(write(text))

@@ -118,3 +118,26 @@ def test_doubtful_columns_stay_text_with_a_warning(write, cells, cause):
 def test_mistakes(write, text, cause):
     with pytest.raises(ValueError, match=rf"table\.csv: .*{cause}"):
         read_samples(write(text))
+
+
+@pytest.mark.parametrize("heading", ["id", ""])
+def test_remarks_beside_some_rows_are_neither_ids_nor_the_header(write, heading):
+    samples = read_samples(write(f"{heading},type,age,\nA,case,1,\nB,control,2,rerun\nC,case,3,\n"))
+    assert samples.to_dict("list") == {"type": ["case", "control", "case"], "age": [1, 2, 3]}
+    assert samples.index.tolist() == ["A", "B", "C"]
+
+
+def test_chip_barcodes_are_levels(write):
+    assert read_samples(write(ILLUMINA))["Sentrix_ID"].dtype == "category"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (ILLUMINA.replace("200144450018.0", "2.00144E+11").replace("200144450018", "2.00144E+11"), "rounded"),
+        ("group,age\ncase,1\ncase,2\n", "no column holds sample ids such as .'200144450018_R04C01'"),
+    ],
+)
+def test_a_sheet_that_cannot_match_says_why(write, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_samples(write(content), match=["200144450018_R04C01", "200144450018_R05C01"])
