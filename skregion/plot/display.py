@@ -1,5 +1,6 @@
 """What all displays share: their axes, their colours, and drawing a million points quickly."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self
@@ -67,9 +68,14 @@ def draw_points(ax: Axes, x: np.ndarray, y: np.ndarray, size: float, **style: An
     return ax.plot(x, y, "o", markersize=size, **style)[0]
 
 
+def without_control_codes(text: str) -> str:
+    """Put spaces for the characters that would make an SVG or any other XML file unreadable."""
+    return re.sub("[\x00-\x1f\ufffe\uffff]", " ", text)
+
+
 def as_label(value: object) -> str:
     """Shorten a user's text, and keep matplotlib from reading it as a formula or a hidden label."""
-    text = " ".join(str(value).split())
+    text = " ".join(without_control_codes(str(value)).split())
     if len(text) > _LONGEST_LABEL:  # Ids tend to differ at either end.
         text = f"{text[: _LONGEST_LABEL // 2]}…{text[1 - _LONGEST_LABEL // 2 :]}"
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")

@@ -1,4 +1,5 @@
 import io
+from xml.etree import ElementTree
 
 import matplotlib
 import networkx as nx
@@ -22,7 +23,7 @@ from skregion.plot import (
     QQDisplay,
     RegionDisplay,
 )
-from skregion.plot.display import distinct_points
+from skregion.plot.display import as_label, distinct_points
 
 
 @pytest.fixture
@@ -167,3 +168,11 @@ def test_a_point_is_dropped_only_beside_one_that_is_kept(seed, n_points):
     points = np.random.default_rng(seed).standard_t(3, (n_points, 2))
     scaled = points / np.ptp(points, axis=0)
     assert KDTree(scaled[distinct_points(*points.T)]).query(scaled)[0].max() < 0.004
+
+
+def test_control_codes_in_a_label_leave_the_svg_readable():
+    figure, svg = Figure(), io.BytesIO()
+    figure.suptitle(as_label("\x1b[31mred\x00"))
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(svg, format="svg")
+    assert "[31mred" in "".join(ElementTree.fromstring(svg.getvalue()).itertext())
