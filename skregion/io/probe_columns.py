@@ -109,8 +109,8 @@ class ProbeColumns:
         for at in names.find_columns(self.table.names, names.BUILD):
             for build in observed(self.table.head[at])[:1]:
                 manifest.attrs["build"] = _BUILDS.get(build.lower(), build)
-        if build := names.build_in(name):  # Illumina's Genome_Build describes only its MAPINFO.
-            manifest.attrs["build"] = build
+        if own_build := names.build_in(name):  # Illumina's Genome_Build describes only its MAPINFO.
+            manifest.attrs["build"] = own_build
         if name not in names.UNITS and _looks_like_kilobases(probes):
             warnings.warn(
                 f"{file}: no position is above {probes.position.max():,}, so they may be in kb. They are "

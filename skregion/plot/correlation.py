@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
-from skregion.base import RegionTransformer
+from skregion.base import COLUMN_AXIS, RegionTransformer
 from skregion.columns import Columns
 from skregion.plot.display import Display, as_label
 from skregion.plot.window import Window, locus_around
@@ -92,7 +92,8 @@ class CorrelationDisplay(Display):
             ax.add_patch(Rectangle(corner, side, side, fill=False, edgecolor="black", linewidth=1.4))
         ticks = np.unique((np.array([0.15, 0.5, 0.85]) * (len(self.labels) - 1)).round().astype(int))
         ax.set_xticks(ticks, [f"{position:,}" for position in self._position[ticks]], fontsize="small")
-        ax.set(yticks=[], xlabel=f"{len(self.labels):,} probes of {as_label(self._chrom)}, in order (bp)")
+        title = f"{len(self.labels):,} probes of {as_label(self._chrom)}, in order (bp)"
+        ax.set(yticks=[], xlabel="Column" if self._chrom == COLUMN_AXIS else title)
         ax.spines[:].set_visible(True)
 
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from skregion.base import COLUMN_AXIS
 from skregion.plot.display import SHADE, as_label
 
 _GAP = 0.004
@@ -53,11 +54,12 @@ class GenomeAxis:
         names = [as_label(self.chromosomes[code]) for code in self.present]
         if len(names) == 1:
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-            if high - low >= 1e6:
+            if high - low >= 1e6 and names[0] != COLUMN_AXIS:
                 ax.xaxis.set_major_formatter(lambda x, _: f"{x / 1e6:,g}")
             else:
                 ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-            ax.set_xlabel(f"Position on {names[0]} ({'Mb' if high - low >= 1e6 else 'bp'})")
+            title = f"Position on {names[0]} ({'Mb' if high - low >= 1e6 else 'bp'})"
+            ax.set_xlabel("Column" if names[0] == COLUMN_AXIS else title)
             return
         if bands:
             shade_spans(ax, self.left[1::2], self.right[1::2])

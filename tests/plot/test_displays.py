@@ -176,3 +176,9 @@ def test_control_codes_in_a_label_leave_the_svg_readable():
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         figure.savefig(svg, format="svg")
     assert "[31mred" in "".join(ElementTree.fromstring(svg.getvalue()).itertext())
+
+
+@pytest.mark.parametrize("display", [RegionDisplay, HeatmapDisplay, CorrelationDisplay])
+def test_without_coordinates_the_axis_counts_columns(ax, display):
+    X = np.random.default_rng(0).random((5, 9))
+    assert display.from_estimator(RegionAggregator().fit(X), X, ax=ax).ax_.get_xlabel() == "Column"
