@@ -225,13 +225,22 @@ def _distance_on_shared(
         precise = square_x > _CANCELLED * squares[x] and square_y > _CANCELLED * squares[y]
         return _from_correlation(r if precise else _recentred(profiles, first, second), rule)
     if not exact:
-        # Ranking anew moves no rank by more than the number dropped, so it turns a probe only a little.
-        move_x, move_y = dropped_x**2 * n_shared, dropped_y**2 * n_shared
-        turn = np.sqrt(move_x / (square_x - move_x)) + np.sqrt(move_y / (square_y - move_y))
+        turn = _largest_turn(square_x, dropped_x, n_shared) + _largest_turn(square_y, dropped_y, n_shared)
         rough = _from_correlation(r, rule)
         if abs(rough - rule.limit) > turn * (np.sqrt(1 - r * r) + turn / 2):
             return rough
     return _from_correlation(_reranked(profiles, first, second, shifts), rule)
+
+
+@kernel_step
+def _largest_turn(square: float, n_dropped: int, n_shared: int) -> float:
+    """Bound the tangent of the angle by which ranking anew turns a probe; NaN or inf if there is no bound.
+
+    Each dropped sample scales the ranks down and adds a sawtooth, whose mean square is at most 1/3.
+    """
+    n_own = float(n_shared + n_dropped)
+    move = (n_dropped * n_own / n_shared) ** 2 * n_own / 3
+    return np.sqrt(move / (square - move))
 
 
 @kernel_step
