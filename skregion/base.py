@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skregion.columns import Columns, has_infinite
 from skregion.genome import ProbesLike, ProbeTable, Regions, Track
 from skregion.genome.join import NAMELESS, TRANSPOSED, match_columns, refuse_probe_ids_as_rows
-from skregion.genome.probes import ids_matching
 from skregion.pooling import POOLING_METHODS, Pooling
 from skregion.validation import Matrix, check_choice, check_number
 
@@ -88,9 +87,7 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
     def _learn(self, X: ArrayLike, **fit_params: Any) -> None:
         self._check_parameters()
         matrix = Matrix.of(X)
-        table = self._probe_table(matrix)
-        rows = match_columns(table, matrix.values.shape, matrix.names, matrix.sample_ids)
-        probes, unlisted = table.take(rows, matrix.names), rows < 0
+        probes, unlisted, joined_by_id = self._join(matrix)
         means = matrix.probe_means()
         track = Track.along(probes, means)
         if len(track) == 0:
@@ -130,16 +127,17 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
         self.labels_[track.columns] = labels
         self.regions_ = regions.with_means(pooling.centers)
         self.n_probes_, self.probes_, self.pooling_ = sizes[kept], probes, pooling
-        self.n_features_in_, self._joined_by_id = len(probes), table.ids is not None
+        self.n_features_in_, self._joined_by_id = len(probes), joined_by_id
 
-    def _probe_table(self, matrix: Matrix) -> ProbeTable:
+    def _join(self, matrix: Matrix) -> tuple[ProbeTable, np.ndarray, bool]:
+        """Return each column's coordinates, which columns the table lacks, and whether ids were matched."""
         refuse_probe_ids_as_rows(matrix.sample_ids)
         if self.probes is None:
-            return ProbeTable(COLUMN_AXIS, np.arange(1, matrix.values.shape[1] + 1))
-        table = ProbeTable.coerce(self.probes)
-        if table.ids is None and isinstance(self.probes, pd.DataFrame):
-            return table.take(np.arange(len(table)), ids_matching(self.probes.index, matrix.names))
-        return table
+            table = ProbeTable(COLUMN_AXIS, np.arange(1, matrix.values.shape[1] + 1))
+        else:
+            table = ProbeTable.coerce(self.probes).for_columns(matrix.names)
+        rows = match_columns(table, matrix.values.shape, matrix.names, matrix.sample_ids)
+        return table.take(rows, matrix.names), rows < 0, table.ids is not None
 
     @property
     def feature_names_in_(self) -> np.ndarray:

@@ -8,8 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skregion.genome import ProbeTable, Regions, Track, block_offsets
-from skregion.genome.join import match_ids
-from skregion.genome.probes import ids_matching
+from skregion.genome.join import label_rows
 
 RegionsLike: TypeAlias = Regions | str | os.PathLike[str] | pd.DataFrame | pd.Series | ArrayLike
 
@@ -19,7 +18,7 @@ def place_on_track(given: RegionsLike, track: Track) -> tuple[np.ndarray, Region
     given = load_regions(given)
     if not isinstance(given, Regions):
         return _from_labels(given, track)
-    return locate_probes(given, track.probes)[track.columns], given
+    return locate_probes(given, track.probes)[track.columns], given.named_beside(track.probes)
 
 
 def load_regions(given: RegionsLike) -> Regions | pd.Series | ArrayLike:
@@ -48,23 +47,6 @@ def region_codes(labels: pd.Series | ArrayLike) -> tuple[np.ndarray, pd.Index]:
     named = ~distinct.isin([-1])
     # factorize marks a missing label -1, which picks the last item here.
     return np.append(np.where(named, np.cumsum(named) - 1, -1), -1)[codes], distinct[named]
-
-
-def label_rows(given: pd.Series | ArrayLike, names: pd.Index | None, n_probes: int) -> np.ndarray:
-    """Return the place in `given` of each column's label, or -1. Only a Series with ids is joined."""
-    ids = ids_matching(given.index, names) if isinstance(given, pd.Series) else None
-    if ids is not None:
-        if names is None:
-            raise ValueError(
-                "Labels indexed by probe id need X as a DataFrame with probe ids as its columns."
-            )
-        return match_ids(names, ids)
-    if np.shape(given) != (n_probes,):
-        raise ValueError(
-            f"Region labels of shape {np.shape(given)} do not fit X's {n_probes:,} probes. Give one "
-            "label a column, or a Series indexed by probe id."
-        )
-    return np.arange(n_probes)
 
 
 def _from_labels(given: pd.Series | ArrayLike, track: Track) -> tuple[np.ndarray, Regions]:

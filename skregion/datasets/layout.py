@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
 from skregion.genome import ProbesLike, ProbeTable, Track
+from skregion.genome.join import label_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +31,10 @@ class Layout:
             raise ValueError(f"{len(table) - len(track):,} probes have no position. Drop them to simulate.")
         if labels is None:
             return cls(track, track.split(draw_cuts(track.gaps))[0])
-        if isinstance(labels, pd.Series) and table.ids is not None and labels.index.inferred_type == "string":
-            labels = labels.reindex(table.ids, fill_value=-1)
-        if np.shape(labels) != (len(table),):
-            raise ValueError(f"Give one label for each of the {len(table):,} probes; got {np.shape(labels)}.")
-        ordered = np.asarray(labels)[track.columns]
-        return cls(track, track.split((ordered[1:] != ordered[:-1]) | (ordered[1:] == -1))[0])
+        rows = label_rows(np.asarray(labels) if table.ids is None else labels, table.ids, len(table))
+        given = pd.Series(labels)
+        codes = np.append(pd.factorize(given.mask(given.isin([-1])))[0], -1)[rows[track.columns]]
+        return cls(track, track.split((np.diff(codes) != 0) | (codes[1:] < 0))[0])
 
     @property
     def n_regions(self) -> int:

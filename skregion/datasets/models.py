@@ -43,7 +43,7 @@ def make_methylation(
     probes : ProbeTable or DataFrame, optional
         Positions to simulate on. By default they are generated.
     labels : array-like of shape (n_probes,), optional
-        The true regions, such as a finder's ``labels_``. By default they are drawn.
+        The true regions, such as a finder's ``labels_`` or a Series by probe id. By default they are drawn.
     contrast : {"high", "medium", "low"}, default="high"
         How sharp boundaries are: a reach of 10, 100 or 1,000 bp.
     random_state : int or Generator, optional
@@ -108,6 +108,8 @@ def make_copy_number(
     """
     check_choice("shape", shape, _SHAPES)
     check_choice("magnitude", magnitude, _SHIFT_RANGES)
+    check_number("spacing", spacing, 1)
+    check_number("noise", noise)
     rng = _start(n_samples, n_probes, random_state)
     share_shifted, mean_length, shortest = _SHAPES[shape]
 
@@ -164,6 +166,7 @@ def make_association(
         whose hazard rises with the outcome; and ``age``, which is unrelated.
     """
     check_number("signal", signal)
+    check_number("noise", noise)
     rng = _start(n_samples, n_probes, random_state)
     layout = _methylation_layout(n_probes, probes, labels, rng)
     candidates = np.flatnonzero(np.bincount(layout.regions) > 1)

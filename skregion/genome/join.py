@@ -4,9 +4,10 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from skregion.genome.chromosomes import linear_coordinate
-from skregion.genome.probes import ProbeTable
+from skregion.genome.probes import ProbeTable, ids_matching
 
 # The two most alike arrays differ by more: 7% of the 450K's probes are not on the EPIC.
 MOST_UNMATCHED = 0.05
@@ -69,6 +70,23 @@ def match_ids(ids: pd.Index, listed: pd.Index) -> np.ndarray:
     return rows
 
 
+def label_rows(given: pd.Series | ArrayLike, names: pd.Index | None, n_probes: int) -> np.ndarray:
+    """Return the place in `given` of each column's label, or -1. Only a Series with ids is joined."""
+    ids = ids_matching(given.index, names) if isinstance(given, pd.Series) else None
+    if ids is not None:
+        if names is None:
+            raise ValueError(
+                "Labels indexed by probe id need X as a DataFrame with probe ids as its columns."
+            )
+        return match_ids(names, ids)
+    if np.shape(given) != (n_probes,):
+        raise ValueError(
+            f"Region labels of shape {np.shape(given)} do not fit X's {n_probes:,} probes. Give one "
+            "label a column, or a Series indexed by probe id."
+        )
+    return np.arange(n_probes)
+
+
 def refuse_probe_ids_as_rows(row_names: pd.Index | None) -> None:
     """Refuse a matrix whose row names are Illumina probe ids."""
     if row_names is not None and row_names[:100].astype(str).str.match(r"cg\d{8}").any():
@@ -98,7 +116,7 @@ def _places(ids: pd.Index, among: pd.Index, if_repeated: str) -> np.ndarray:
 
 
 def _refuse_repeats(ids: pd.Index, problem: str) -> None:
-    if not ids.is_unique:
+    if len(ids.unique()) < len(ids):  # is_unique would make a Python string of every id.
         raise _repeats_error(ids[ids.duplicated()], problem)
 
 

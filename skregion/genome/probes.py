@@ -32,7 +32,7 @@ class ProbeTable:
     ProbeTable(3 probes on 2 chromosomes, with ids)
     """
 
-    __slots__ = ("_chromosomes", "_codes", "_ids", "_position")
+    __slots__ = ("_chromosomes", "_codes", "_ids", "_position", "_row_numbers")
 
     def __init__(self, chrom: ArrayLike, position: ArrayLike, ids: ArrayLike | None = None) -> None:
         whole_position = _whole_positions(position)
@@ -47,14 +47,14 @@ class ProbeTable:
             )
         codes[whole_position == UNPLACED] = UNPLACED
         whole_position[codes == UNPLACED] = UNPLACED
-        self.__setstate__((codes, chromosomes, whole_position, index))
+        self.__setstate__((codes, chromosomes, whole_position, index, None))
 
     @classmethod
     def from_frame(cls, manifest: pd.DataFrame) -> Self:
         """Build from a DataFrame with columns ``chrom`` and ``position``.
 
-        The ids are its ``probe_id`` column if it has one, else its index. A frame whose index is just row
-        numbers has no ids.
+        The ids are its ``probe_id`` column if it has one, else its index. An unnamed index of integers may be
+        just row numbers, so it counts as ids only for an X whose columns are named by those integers.
         """
         columns = list(manifest.columns)
         if absent := [name for name in ("chrom", "position") if name not in columns]:
@@ -63,9 +63,11 @@ class ProbeTable:
                 f"{columns[:10]}. Rename them, or load the file with skregion.io.read_manifest."
             )
         ids = manifest["probe_id"] if "probe_id" in columns else getattr(manifest, "index", None)
-        if isinstance(ids, pd.Index) and ids.name is None and pd.api.types.is_integer_dtype(ids):
-            ids = None
-        return cls(manifest["chrom"], manifest["position"], ids)
+        if not (isinstance(ids, pd.Index) and ids.name is None and pd.api.types.is_integer_dtype(ids)):
+            return cls(manifest["chrom"], manifest["position"], ids)
+        table = cls(manifest["chrom"], manifest["position"])
+        table._row_numbers = np.array(ids)
+        return table
 
     @classmethod
     def from_names(cls, names: Iterable[str]) -> Self:
@@ -127,12 +129,18 @@ class ProbeTable:
     def take(self, rows: np.ndarray, ids: pd.Index | None = None) -> Self:
         """Return these rows under the given ids. Row -1 is an unplaced probe."""
         taken = object.__new__(type(self))
+        whole = np.array_equal(rows, np.arange(len(self)))  # Then the arrays are shared, not copied.
         codes, position = (
-            pd.api.extensions.take(values, rows, allow_fill=True, fill_value=UNPLACED)
+            values if whole else pd.api.extensions.take(values, rows, allow_fill=True, fill_value=UNPLACED)
             for values in (self._codes, self._position)
         )
-        taken.__setstate__((codes, self._chromosomes, position, ids))
+        taken.__setstate__((codes, self._chromosomes, position, ids, None))
         return taken
+
+    def for_columns(self, names: pd.Index | None) -> Self:
+        """Return the table with its frame's integer index as ids, if those are X's column `names`."""
+        ids = None if self._row_numbers is None else ids_matching(pd.Index(self._row_numbers), names)
+        return self if ids is None else self.take(np.arange(len(self)), ids)
 
     def __len__(self) -> int:
         return len(self._codes)
@@ -147,10 +155,10 @@ class ProbeTable:
     def __getstate__(self) -> tuple[Any, ...]:
         # Plain arrays alone, so that the hash behind Pipeline(memory=) never changes.
         ids = None if self._ids is None else self._ids.to_numpy(dtype=str)
-        return self._codes, self._chromosomes, self._position, ids
+        return self._codes, self._chromosomes, self._position, ids, self._row_numbers
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._codes, self._chromosomes, self._position, ids = state
+        self._codes, self._chromosomes, self._position, ids, self._row_numbers = state
         self._ids = None if ids is None else pd.Index(ids)
         self._codes.flags.writeable = self._position.flags.writeable = False
 
@@ -163,7 +171,7 @@ def as_ids(labels: Any) -> pd.Index | None:
     index = pd.Index(labels)
     if index.inferred_type == "integer" and index.equals(pd.RangeIndex(len(index))):
         return None
-    return index if index.inferred_type == "string" else index.map(str).astype(str)
+    return _as_text(index)
 
 
 def ids_matching(index: pd.Index, names: pd.Index | None) -> pd.Index | None:
@@ -178,8 +186,15 @@ def ids_matching(index: pd.Index, names: pd.Index | None) -> pd.Index | None:
 
 
 def _text_index(ids: Any) -> pd.Index:
-    index = pd.Index(ids, copy=True).rename(None)
-    return index if index.inferred_type == "string" else index.astype(str)
+    return _as_text(pd.Index(ids, copy=True).rename(None))
+
+
+def _as_text(index: pd.Index) -> pd.Index:
+    if index.inferred_type == "string":
+        return index
+    if index.dtype == object:  # Such as tuples, or the bytes that HDF5 files hold.
+        index = index.map(lambda label: label.decode() if isinstance(label, bytes) else str(label))
+    return index.astype(str)
 
 
 def _whole_positions(position: ArrayLike) -> np.ndarray:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from skregion.genome.chromosomes import SEX_CHROMOSOMES, UNPLACED, linear_coordinate
+from skregion.genome.chromosomes import SEX_CHROMOSOMES, UNPLACED, linear_coordinate, names_beside
 from skregion.genome.probes import ProbeTable
 
 # BED counts from 0 and leaves out the end, so only the start differs from 1-based inclusive coordinates.
@@ -133,14 +133,25 @@ class Regions:
         """Return the index of the region that holds each probe, or -1."""
         if len(self) == 0:
             return np.full(len(probes), -1)
-        code_of = {name: code for code, name in enumerate(self.chromosomes)}
-        for numbered, lettered in SEX_CHROMOSOMES.items():  # Only one side may show that 23 is an autosome.
-            if numbered in probes.chromosomes and lettered not in probes.chromosomes:
+        code_of = {name: code for code, name in enumerate(self.named_beside(probes).chromosomes)}
+        names = names_beside(probes.chromosomes, self.chromosomes)
+        for (
+            numbered,
+            lettered,
+        ) in SEX_CHROMOSOMES.items():  # PLINK numbers human X, Y, XY and M from 23 to 26.
+            if numbered in names and lettered not in names:
                 code_of.setdefault(numbered, code_of.get(lettered, UNPLACED))
-        own_codes = np.array([*(code_of.get(name, UNPLACED) for name in probes.chromosomes), UNPLACED])
+        own_codes = np.array([*(code_of.get(name, UNPLACED) for name in names), UNPLACED])
         where = linear_coordinate(own_codes[probes.chrom_codes], probes.position)
         before = np.searchsorted(linear_coordinate(self.chrom_codes, self.start), where, side="right") - 1
         return np.where(where <= linear_coordinate(self.chrom_codes, self.end)[before], before, -1)
+
+    def named_beside(self, probes: ProbeTable) -> Self:
+        """Return the same intervals, with 23 and 24 as autosomes if `probes` shows that they are."""
+        chromosomes = names_beside(self.chromosomes, probes.chromosomes)
+        return object.__new__(type(self))._hold(
+            chromosomes, self.chrom_codes, self.start, self.end, self.means
+        )
 
     def with_means(self, means: np.ndarray) -> Self:
         """Return the same intervals with these training means."""

@@ -9,9 +9,9 @@ import pandas as pd
 
 from skregion.base import RegionTransformer
 from skregion.genome import Regions, Track
-from skregion.genome.join import match_ids
+from skregion.genome.join import label_rows, match_ids
 from skregion.genome.probes import ids_matching
-from skregion.given_regions import RegionsLike, label_rows, load_regions, locate_probes, region_codes
+from skregion.given_regions import RegionsLike, load_regions, locate_probes, region_codes
 from skregion.metrics import partitions
 from skregion.metrics.region_step import RegionStep
 from skregion.validation import check_choice

@@ -44,5 +44,21 @@ def test_values_follow_their_probes_in_any_order(make):
 
 @pytest.mark.parametrize("make", MAKERS)
 def test_labels_must_fit_the_probes(make):
-    with pytest.raises(ValueError, match="one label for each of the 50"):
+    with pytest.raises(ValueError, match="do not fit X's 50"):
         make(5, 50, labels=[0, 1])
+
+
+def test_given_labels_are_joined_by_id():
+    first = make_methylation(5, 50, random_state=0)
+    ids = first.probes.reset_index().index + 100
+    probes = first.probes.set_axis(ids.rename("id"))
+    again = make_methylation(5, probes=probes, labels=first.labels.set_axis(ids)[::-1])
+    assert again.labels.tolist() == first.labels.tolist()
+    with pytest.raises(ValueError, match="match no probe"):
+        make_methylation(5, probes=probes, labels=first.labels)
+
+
+@pytest.mark.parametrize("name", ["spacing", "noise"])
+def test_a_negative_scale_is_refused_by_name(name):
+    with pytest.raises(ValueError, match=name):
+        make_copy_number(**{name: -1})

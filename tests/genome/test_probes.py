@@ -91,3 +91,9 @@ def test_the_hash_survives_use_and_pickling():
     table.ids.get_indexer(["a"])
     assert joblib.hash(table) == joblib.hash(pickle.loads(pickle.dumps(table))) == before
     assert joblib.hash(ProbeTable("1", [5, 6], ["a", "b"])) != before
+
+
+def test_taking_every_row_shares_the_arrays():
+    table = ProbeTable("1", [5, 9])
+    assert np.shares_memory(table.take(np.arange(2)).position, table.position)
+    assert table.take(np.array([1, 0])).position.tolist() == [9, 5]
