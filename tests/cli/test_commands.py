@@ -255,3 +255,18 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--exposure" in done.stdout and "argparse" in done.stderr
     assert not re.search(r"numpy|pandas|sklearn|numba|matplotlib", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("words", "sentence"),
+    [
+        (["--exposure", "age"], "the change in beta value for each unit of age, with no covariates."),
+        (["--exposure", "site"], "for site: b vs a, c vs a, d vs a, with no"),
+        (["--exposure", "site", "--subject", "twin"], "Samples with the same twin were averaged."),
+        (["--outcome", "age"], "One unit is the whole range of beta values"),
+    ],
+)
+def test_the_report_says_what_the_effect_means(run, study, tmp_path, words, sentence):
+    samples = study.samples.assign(site=np.repeat([*"abcd"], 10), twin=np.arange(40) // 2)
+    samples.to_csv(sheet := tmp_path / "sheet.csv")
+    assert sentence in Report(run(*study.scan, "--samples", sheet, "--top", 0, *words).out).text
