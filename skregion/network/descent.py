@@ -22,7 +22,8 @@ _FULL_SWEEPS = 3
 _COLUMNS_CHECKED = 32
 _MOST_OVERSHOOT = 0.8
 _FEWEST_ADDED = 8
-_MOST_LASSO_PASSES = 100
+# A regression may take this many passes, or more while they stay within this many products.
+_LASSO_PASSES, _LASSO_WORK = 100, 2_000_000
 _MOST_ADDITIONS = 30
 
 # For a strip of nodes: the number of neighbours of each, then all neighbours and their coefficients.
@@ -43,7 +44,7 @@ def solve_block(
     The pair (i, j) has the penalty `alpha * weights[i] * weights[j]`. With `tol=None` the descent stops once
     it is clear which pairs are edges, which is long before their weights settle.
     """
-    least_penalty = min(alpha * float(weights.min()) ** 2, 1.0)
+    least_penalty = min(float(alpha) * float(weights.min()) ** 2, 1.0)
     weights, size = weights.astype(S.dtype), len(S)
     # Shrinking S towards its diagonal as far as the penalty allows makes it definite even if S is singular.
     W = S * S.dtype.type(1 - least_penalty)
@@ -53,7 +54,7 @@ def solve_block(
         (np.zeros(min(_STRIP, size - first), np.int64), np.empty(0, np.int64), np.empty(0))
         for first in firsts
     ]
-    unexplained, moved = np.empty(size), np.full(len(strips), np.inf)
+    unexplained, moved = np.ones(size), np.full(len(strips), np.inf)
     slack, least_slack = _SLACK * least_penalty, 4 * float(np.finfo(S.dtype).eps)
     goal = _SUPPORT_TOL * least_penalty if tol is None else tol
     overshoot, previous = 0.0, np.inf
@@ -153,14 +154,18 @@ def _update_strip(
             for k in range(n_active, n_active + n_added):
                 beta[k] = 0.0
             n_active += n_added
-        unexplained[node] = row[node] = 1
+        row[node], left, missed = 1, 1.0, 0.0
         for k in range(n_active):
             other = active[k]
-            unexplained[node] -= beta[k] * row[other]
+            left -= beta[k] * row[other]
             # A regression that ran out of passes must not pass for one that has settled.
             bound = penalty * weights[other] * (1 if beta[k] > 0 else -1)
-            change = max(change, abs(S[node, other] - row[other] - bound))
-        change = max(change, _move(W[node], row, overshoot))
+            missed = max(missed, abs(S[node, other] - row[other] - bound))
+        change = max(change, missed)
+        # Near a singular S, such a regression can make W indefinite. Its row then waits for the next sweep.
+        if left > 0 or not slack < missed < 1:
+            unexplained[node] = left
+            change = max(change, _move(W[node], row, overshoot))
         for other in range(first, last):
             W[other, node] = W[node, other]
         new_counts[node - first] = n_active
@@ -193,7 +198,7 @@ def _lasso(
             total -= gram[k, other] * beta[other]
         gradient[k], order[k] = total, k
     state = 1
-    for _ in range(_MOST_LASSO_PASSES):
+    for _ in range(max(_LASSO_PASSES, _LASSO_WORK // (n + 10) ** 2)):
         largest = 0.0
         for turn in range(n):
             # A fixed order crawls when the nodes are all alike, so each pass shuffles it.

@@ -136,7 +136,7 @@ class RegionNetwork(BaseEstimator):
         n_samples, n_features = matrix.values.shape
         _check_size(n_samples, n_features)
         nodes = locate_features(matrix, self.regions, self.probes)
-        matrix.probe_means()
+        matrix.probe_means()  # Refuses infinite cells, by name.
         features = Columns(matrix.values, np.arange(n_features)).read(matrix.values.dtype)
 
         # The halves already fill the cores, and BLAS rounds differently with more threads.

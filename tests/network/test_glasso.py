@@ -115,3 +115,12 @@ def test_too_large_a_block_is_refused():
 def test_bad_input_is_explained(S, alpha, message):
     with pytest.raises(ValueError, match=message):
         graphical_lasso(S, alpha)
+
+
+@pytest.mark.parametrize(
+    ("n_samples", "n_features", "alpha"), [(10, 20, 0.01), (10, 20, 0.002), (25, 40, 0.01)]
+)
+def test_singular_covariance_with_a_penalty_far_below_its_variances(n_samples, n_features, alpha):
+    rng = np.random.default_rng(0)
+    S = np.cov(rng.normal(size=(n_samples, n_features)) @ rng.normal(size=(n_features,) * 2), rowvar=False)
+    assert kkt_violation(S, graphical_lasso(S, alpha).toarray(), alpha) < 3e-4 * S.max()
