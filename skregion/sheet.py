@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_integer_dtype, is_numeric_dtype
+from pandas.api.types import is_hashable, is_integer_dtype, is_numeric_dtype
 
 from skregion.genome.join import REWRITTEN_BY_R, rewritten_by_r
 
@@ -83,6 +83,8 @@ def _is_row_numbers(index: pd.Index) -> bool:
 
 def _id_candidates(sheet: pd.DataFrame, sample_ids: pd.Index) -> tuple[list[pd.Index], list[pd.Index]]:
     """Return the places that are declared to hold ids, the likeliest first, and those that merely could."""
+    if isinstance(sheet.index, pd.MultiIndex) and not isinstance(sample_ids, pd.MultiIndex):
+        sheet = sheet.reset_index(allow_duplicates=True)
     named = sheet.index.name is not None or not is_integer_dtype(sheet.index)
     if named and sheet.index.equals(sample_ids):
         return [sheet.index], []
@@ -102,6 +104,8 @@ def _id_candidates(sheet: pd.DataFrame, sample_ids: pd.Index) -> tuple[list[pd.I
 
 
 def _may_be_ids(column: pd.Series, sample_ids: pd.Index) -> bool:
+    if not all(map(is_hashable, column)):
+        return False
     return column.nunique() > len(column) / 2 or (
         not is_numeric_dtype(column) and column.isin(sample_ids).any()
     )

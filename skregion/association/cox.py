@@ -96,7 +96,8 @@ def cox_scan(
         )
     terms = design.model(event, (happened - expected)[None])
     model = _CoxModel(units, survival, start, happened, terms, inference)
-    result = scan.run(finder, matrix, design, model, [f"log hazard of {outcome} per unit of the region"])
+    name = f"log hazard of {outcome} per unit of the region"
+    result = scan.run(finder, matrix, design, model, [name], pooled=True)
     result.attrs["n_events"] = int(happened.sum())
     return result
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from skregion.association.design import Design
+from skregion.association.design import Design, Units
 from skregion.association.scan import check_matrix
 from skregion.base import RegionTransformer
 from skregion.sheet import join_sheet
@@ -56,7 +56,8 @@ def permutation_check(
     """Repeat a scan with the exposure, outcome or survival shuffled, to see what it finds in noise.
 
     Covariates stay with their samples. With ``subject=``, whole subjects trade their values if these are the
-    same within each subject; otherwise values are shuffled within subjects.
+    same within each subject, and paired samples trade within their subject. If only a few subjects vary, both
+    happen, among subjects with equally many samples.
 
     Parameters
     ----------
@@ -81,19 +82,30 @@ def permutation_check(
     matrix = check_matrix(finder, X)
     sheet = join_sheet(samples, matrix.sample_ids, len(matrix.values))
     units = Design.of(matrix, sheet, tested, options.get("covariates"), options.get("subject")).units
-    subjects = np.repeat(np.arange(len(units.offsets) - 1), np.diff(units.offsets))
     rng, summaries = np.random.default_rng(random_state), []
     for _ in range(n_permutations):
         source = np.arange(len(sheet))
-        if units.layout in ("independent", "averaged"):
-            source[units.rows] = units.rows[rng.permutation(units.offsets[:-1])[subjects]]
-        else:
-            source[units.rows] = units.rows[np.lexsort((rng.random(len(subjects)), subjects))]
+        source[units.rows] = units.rows[_shuffle(units, rng)]
         shuffled = sheet.copy()
         for name in tested:
             shuffled[name] = sheet[name].array.take(source)
         summaries.append(_summarise(scan(finder, X, shuffled, **options)))
     return pd.DataFrame(summaries).rename_axis("permutation")
+
+
+def _shuffle(units: Units, rng: np.random.Generator) -> np.ndarray:
+    """Return, for each sample used, the one whose value it takes."""
+    sizes = np.diff(units.offsets)
+    subjects = np.repeat(np.arange(len(sizes)), sizes)
+    if units.layout in ("independent", "averaged"):
+        return rng.permutation(units.offsets[:-1])[subjects]
+    # Clustered subjects mostly hold one value, so shuffling within them alone would leave a real effect in.
+    places = rng.permutation(len(sizes)) if units.layout == "clustered" else np.arange(len(sizes))
+    source = np.empty(len(subjects), int)
+    source[np.argsort(sizes[subjects], kind="stable")] = np.lexsort(
+        (rng.random(len(subjects)), places[subjects], sizes[subjects])
+    )
+    return source
 
 
 def _summarise(result: pd.DataFrame) -> dict[str, float]:

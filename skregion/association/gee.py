@@ -98,7 +98,7 @@ def gee_scan(
     contrasts = design.contrasts(exposure, reference, level)
     model = partial(_test_regions, design.units, list(contrasts.values()), inference)
     names = [f"{exposure}: {levels or 'per unit'}" for levels in contrasts]
-    return scan.run(finder, matrix, design, model, names)
+    return scan.run(finder, matrix, design, model, names, pooled=False)
 
 
 def _test_regions(

@@ -8,7 +8,7 @@ from skregion.association.status import Status
 from skregion.jit import kernel
 
 # Shares of a sum of squares below which a term, or a row of values, has nothing left but rounding.
-_COLLINEAR = 1e-14
+_COLLINEAR = 1e-12  # A sheet's columns may be float32.
 _CONSTANT = 1e-24
 _FULL_LEVERAGE = 1 - 1e-9
 _ON_A_SIDE = 1e-9

@@ -75,7 +75,8 @@ def linear_scan(
         )
     [(levels, terms)] = contrasts.items()
     name = f"{outcome}{f' ({levels})' if levels else ''} per unit of the region"
-    return scan.run(finder, matrix, design, partial(_test_regions, design.units, terms, inference), [name])
+    model = partial(_test_regions, design.units, terms, inference)
+    return scan.run(finder, matrix, design, model, [name], pooled=True)
 
 
 def _test_regions(

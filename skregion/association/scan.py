@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from skregion.association.baselines import with_baselines_of
 from skregion.association.design import Design
 from skregion.association.inference import Tests
 from skregion.association.status import STATUS_NAMES, Status
@@ -59,9 +60,14 @@ class Scan:
         design: Design,
         model: Model,
         contrasts: Sequence[str],
+        *,
+        pooled: bool,
     ) -> pd.DataFrame:
+        """Test every region; `pooled` says whether `model` reads pooled values rather than probes."""
         if self.probes_of is None:
             pooling, table = _regions(finder, np.flatnonzero(finder.n_probes_ >= max(self.min_probes, 1)))
+            if pooled:
+                pooling = with_baselines_of(matrix.values, pooling)
         else:
             pooling, table = _probes(finder, self.probes_of)
         numbers = np.empty((len(Tests._fields) - 1, len(pooling)))

@@ -1,5 +1,6 @@
 """Columns of a sample sheet as numbers."""
 
+from collections.abc import Hashable
 from difflib import get_close_matches
 
 import numpy as np
@@ -15,7 +16,9 @@ _MOST_NUMBERS_AS_LEVELS = 5
 
 
 def read_column(sheet: pd.DataFrame, name: str) -> pd.Series:
-    """Return a column, with blank text as missing."""
+    """Return a column, with text stripped and blank text as missing."""
+    if not isinstance(name, Hashable):
+        raise TypeError(f"Name one column of the sample sheet; got a {type(name).__name__}.")
     if name not in sheet.columns:
         headings = sheet.columns.astype(str).tolist()
         close = get_close_matches(str(name), headings, n=1)
@@ -26,6 +29,8 @@ def read_column(sheet: pd.DataFrame, name: str) -> pd.Series:
         raise ValueError(f"The sample sheet has more than one column {name!r}. Keep one.")
     if is_numeric_dtype(column):
         return column
+    if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.map(lambda value: value.strip() if isinstance(value, str) else value)
     return column.mask(column.astype(str).str.strip() == "")
 
 

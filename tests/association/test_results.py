@@ -175,3 +175,28 @@ def test_processes_give_the_same_result(large):
     with parallel_config("loky", n_jobs=2):
         result = gee_scan(*large, "type")
     assert_frame_equal(result, gee_scan(*large, "type"))
+
+
+@each_scan
+@pytest.mark.parametrize("pooling", ["mean", "median"])
+def test_a_finder_fitted_on_betas_scans_m_values_with_gaps(small, scan, options, pooling):
+    _, X, samples = small
+    betas = (X * np.tile([0.1, 0.5, 1], 10)).mask(np.random.default_rng(0).random(X.shape) < 0.15)
+    m_values, finder = beta_to_m(betas), RegionAggregator(np.arange(30) // 3, pooling=pooling)
+    expected = scan(finder.fit(m_values), m_values, samples, **options)
+    assert_frame_equal(scan(finder.fit(betas), m_values, samples, **options), expected)
+
+
+def test_gaps_on_the_training_scale_are_pooled_as_transform_does(small):
+    finder, X, samples = small
+    X.iloc[::4, 0] = np.nan
+    expected = np.polyfit(finder.transform(X)[:, 0], samples["age"], 1)[0]
+    assert linear_scan(finder, X, samples, "age")["effect"].iloc[0] == pytest.approx(expected, rel=1e-9)
+
+
+def test_permutation_check_removes_a_real_effect_when_few_subjects_are_paired(small):
+    finder, X, samples = small
+    samples["person"] = np.append([0, 0, 1, 1], np.arange(2, 22))
+    options = {"exposure": "type", "subject": "person"}
+    assert len(select_regions(gee_scan(finder, X, samples, **options)))
+    assert permutation_check(gee_scan, finder, X, samples, **options)["n_selected"].mean() < 0.3

@@ -219,3 +219,29 @@ def test_finder_must_be_a_fitted_one(small):
         gee_scan(finder.regions_, X, samples, "type")
     with pytest.raises(ValueError, match="not fitted"):
         gee_scan(RegionAggregator(), X, samples, "type")
+
+
+@pytest.mark.parametrize(
+    "rearrange",
+    [
+        lambda sheet: sheet[::-1].set_index("pair", append=True),
+        lambda sheet: sheet[::-1].reset_index(names="tumour").assign(notes=[["a"]] * 24),
+        lambda sheet: sheet.assign(type=sheet["type"].mask(sheet["pair"] < 4, sheet["type"] + " ")),
+    ],
+    ids=["two index levels", "a column of lists", "stray spaces"],
+)
+def test_untidy_sheets(small, rearrange):
+    finder, X, samples = small
+    assert_frame_equal(gee_scan(finder, X, rearrange(samples), "type"), gee_scan(*small, "type"))
+
+
+def test_exposure_is_one_column(small):
+    with pytest.raises(TypeError, match="Name one column"):
+        gee_scan(*small, ["type"])
+
+
+def test_a_float32_copy_of_the_exposure_is_collinear(small):
+    finder, X, samples = small
+    samples["age"] += 100
+    with pytest.raises(ValueError, match=r"collinear with \['decades'\]"):
+        gee_scan(finder, X, samples.assign(decades=np.float32(samples["age"] / 10)), "age", "decades")
