@@ -26,7 +26,8 @@ def probe_effects(chain: Chain) -> np.ndarray | None:
     means = chain.probe_means()
     mean_noise = _noise(np.diff(means)[:, None])[0]
     from_averaging = np.nansum(_sample_noise(chain) ** 2) / chain.probes.n_samples**2
-    if mean_noise**2 <= 2 * from_averaging:
+    # Offsets would make neighbours differ within a sample. In integer calls they mostly do not.
+    if from_averaging == 0 or mean_noise**2 <= 2 * from_averaging:
         return None
     padded = np.pad(means, _SHORTEST_SHARED_CHANGE - 1, mode="reflect")
     steps = np.diff(np.median(sliding_window_view(padded, 2 * _SHORTEST_SHARED_CHANGE - 1), axis=1))
@@ -41,7 +42,8 @@ def confirmed_cuts(chain: Chain, jumps: np.ndarray, threshold: float, n_jobs: in
     """
     candidates = (jumps > _CANDIDATE_SHARE * threshold) | (chain.weights == 0)
     # The threshold bounds the noise from below, for data that are rounded or have none.
-    precision = np.fmax(_sample_noise(chain), threshold / 10) ** -2.0
+    # A sample with no two neighbours observed gets the error that an automatic threshold is half of.
+    precision = np.maximum(np.nan_to_num(_sample_noise(chain), nan=2 * threshold), threshold / 10) ** -2.0
     surprise = np.log(len(chain) / _FALSE_BOUNDARY_RATE)
     tasks = [
         (chain[run], candidates[run.start : run.stop - 1], threshold, precision, surprise)

@@ -17,7 +17,7 @@ def spacc_path(
     gammas: ArrayLike,
     *,
     tol: float = 1e-5,
-    max_iter: int = 10_000,
+    max_iter: int = 100_000,
     n_jobs: int | None = None,
 ) -> np.ndarray:
     """Solve the SpaCC problem for each gamma.
@@ -35,7 +35,7 @@ def spacc_path(
         In any order.
     tol : float, default=1e-5
         The largest relative violation of the optimality conditions that is accepted.
-    max_iter : int, default=10000
+    max_iter : int, default=100000
         The most sweeps over a block. Reaching it raises a ``ConvergenceWarning``.
     n_jobs : int, optional
         Number of threads. None means all cores, or what ``joblib.parallel_config`` says.

@@ -16,6 +16,8 @@ from skregion.validation import check_number
 
 _WINDOW_CELLS = 2**17
 _SHORTEST_WINDOW = 128
+# Cells x sweeps in one kernel call, so that Ctrl-C is heard.
+_CALL_CELLS = 2**28
 # Stands for gamma = 0, so that missing cells still get the limit of the path.
 _SMALLEST_GAMMA = 1e-30
 
@@ -52,16 +54,16 @@ class Solver:
         steps, centroids = np.zeros(len(values) + 1), np.empty_like(values)
         offsets, outside = block_offsets(weights == 0), _no_messages(values.shape[1])
         messages = _scratch(np.diff(offsets).max(), values.shape[1])
+        sweeps_a_call = max(8, _CALL_CELLS // values.size)
         for gamma in gammas:
-            stop_if_abandoned()
-            penalties = _penalties(weights, gamma, values.shape[1])
-            limits = self.tol, self.max_iter
-            yield (
-                centroids,
-                Effort(
-                    *solve_blocks(values, penalties, steps, offsets, outside, messages, *limits, centroids)
-                ),
-            )
+            problem = values, _penalties(weights, gamma, values.shape[1]), steps, offsets, outside, messages
+            done, violation = 0, np.inf
+            while violation > self.tol and done < self.max_iter:
+                stop_if_abandoned()
+                limit = min(sweeps_a_call, self.max_iter - done)
+                sweeps, violation = solve_blocks(*problem, self.tol, limit, centroids)
+                done += sweeps
+            yield centroids, Effort(done, violation)
 
     def jumps(
         self, chain: Chain, gamma: float, measure: Callable[[np.ndarray], np.ndarray] | None

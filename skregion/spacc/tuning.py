@@ -67,13 +67,17 @@ def cross_validate(
     grid = _typical_difference(values, weights) * _GRID if gammas is None else np.unique(gammas)
     folds = (rng.permutation(values.size) % n_folds).astype(np.min_scalar_type(n_folds))
     search = Solver(max(solver.tol, _SEARCH_TOL), solver.max_iter)
-    tasks = [(search, values, weights, folds == fold, grid, gammas is None) for fold in range(n_folds)]
-    paths, counts, efforts = zip(
-        *run_tasks(_score_fold, tasks, n_jobs=n_jobs, progress=progress), strict=True
-    )
+    for may_stop in (gammas is None, False):
+        tasks = [(search, values, weights, folds == fold, grid, may_stop) for fold in range(n_folds)]
+        paths, counts, efforts = zip(
+            *run_tasks(_score_fold, tasks, n_jobs=n_jobs, progress=progress), strict=True
+        )
+        length = min(map(len, paths))
+        errors = np.array([path[:length] for path in paths]).T / np.maximum(counts, 1)
+        # With few cells, one fold's error can rise by chance while their sum still falls.
+        if length == len(grid) or np.argmin(errors.sum(axis=1)) < length - 1:
+            break
     search.warn_unless_converged(Effort.worst(efforts))
-    length = min(map(len, paths))
-    errors = np.array([path[:length] for path in paths]).T / np.maximum(counts, 1)
     return CrossValidation(grid[:length], errors)
 
 

@@ -24,7 +24,7 @@ def decay_rate(decay: str | float, gaps: np.ndarray) -> float:
 
 def distance_weights(gaps: np.ndarray, rate: float) -> np.ndarray:
     """Return ``exp(-rate * gap)``; 0 past the cutoff and between chromosomes; inf between replicates."""
-    exponents = np.multiply(rate, gaps, out=np.full(len(gaps), np.inf), where=np.isfinite(gaps))
+    exponents = np.multiply(rate, gaps, out=np.full(len(gaps), np.inf), where=np.isfinite(gaps) & (gaps > 0))
     weights = np.where(exponents <= _CUTOFF, np.exp(-exponents), 0)
     weights[gaps == 0] = np.inf
     return weights

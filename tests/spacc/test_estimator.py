@@ -135,3 +135,25 @@ def test_regions_predict_er_status(load):
     pipe = make_pipeline(SpaCC(cohort.probes), PCA(10, random_state=0), GaussianNB())
     search = GridSearchCV(pipe, {"spacc__gamma": [0.03, 0.1, 0.3]}, scoring="balanced_accuracy", cv=3)
     assert search.fit(cohort.X[known], status[known]).best_score_ > 0.8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_stray_integer_calls_are_not_taken_for_probe_offsets(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(2000) // 100
+    calls = rng.choice([-1.0, 0, 1], (40, 20), p=[0.05, 0.9, 0.05])[:, truth]
+    calls += rng.random(calls.shape) < 0.02
+    labels = SpaCC(decay="cnv").fit(calls).labels_
+    assert (labels == SpaCC(decay="cnv", center=False).fit(calls).labels_).all()
+    assert adjusted_rand_index(truth, labels) > 0.9
+
+
+def test_the_search_does_not_end_while_the_error_still_falls():
+    for seed in range(12):
+        finder = SpaCC(decay="cnv").fit(make_copy_number(1, random_state=seed).X)
+        assert finder.gamma_ < finder.gammas_[-1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_infinite_decay_joins_replicates_alone():
+    finder = SpaCC(ProbeTable("1", [5, 5, 6]), decay=np.inf).fit(np.eye(3))
+    assert finder.labels_.tolist() == [0, 0, 1]
