@@ -1,4 +1,4 @@
-"""The remedies that did best on breast tumours, on sets that played no part in choosing them."""
+"""The remedies that did best on breast tumours, tried on six other sets."""
 
 from collections.abc import Iterator
 from functools import partial
