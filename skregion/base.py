@@ -203,7 +203,7 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
                 f"X has {pooled.shape[1]:,} columns, but there are {len(self.regions_):,} regions. "
                 "Pass what transform returned."
             )
-        return self.pooling_.spread(pooled, self.n_features_in_)
+        return self.pooling_.spread(pooled, self.n_features_in_, self.n_jobs)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the region names, such as ``chr17:48712-48990``; `input_features` is only checked."""

@@ -112,17 +112,25 @@ class Pooling:
             offsets, means, loadings, centers, absent = fitted
             _pool_weighted(values, offsets, means, loadings, centers, absent, out)
 
-    def spread(self, pooled: np.ndarray, n_probes: int) -> np.ndarray:
+    def spread(self, pooled: np.ndarray, n_probes: int, n_jobs: int | None) -> np.ndarray:
         """Map region values back to all probes; those in no region get NaN."""
+        member = np.full(n_probes, -1)
+        member[self.columns] = np.arange(len(self.columns))
         region = np.repeat(np.arange(len(self)), np.diff(self.offsets))
-        values = np.full((n_probes, len(pooled)), np.nan, pooled.dtype)
-        members = Columns(pooled, region)
-        for tile in members.tiles():
-            spread = members[tile].read(pooled.dtype)
-            if self.method == "pca":
-                score = spread - self.centers[region[tile], None]
-                spread = self.means[tile, None] + self.loadings[tile, None] * score
-            values[self.columns[tile]] = spread
+        values, by_region = np.empty((n_probes, len(pooled)), pooled.dtype), np.ascontiguousarray(pooled.T)
+
+        def spread_batch(first: int, last: int) -> None:
+            out, members = values[first:last], member[first:last]
+            if len(region):  # A probe in no region borrows the last member's values, until they are blanked.
+                by_region.take(region[members], axis=0, out=out, mode="clip")
+                if self.method == "pca":
+                    out -= self.centers[region[members], None]
+                    out *= self.loadings[members, None]
+                    out += self.means[members, None]
+            out[members < 0] = np.nan
+
+        batches = batch_blocks(np.arange(n_probes + 1), len(pooled))
+        list(run_tasks(spread_batch, batches, n_jobs=n_jobs, shared_memory=True))
         return values.T
 
 

@@ -202,8 +202,8 @@ def _whole_positions(position: ArrayLike) -> np.ndarray:
     numbers = pd.to_numeric(given, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     missing = np.isnan(numbers)
     wrong = ~missing & ((numbers != np.floor(numbers)) | (numbers > MAX_POSITION))
-    # Text such as "NA" is no position, but "1,200" is one that would be lost.
-    wrong[missing] = given[missing].astype(str).str.contains(r"\d", na=False).to_numpy(bool)
+    if missing.any():  # Text such as "NA" is no position, but "1,200" is one that would be lost.
+        wrong[missing] = given[missing].astype(str).str.contains(r"\d", na=False).to_numpy(bool)
     if wrong.any():
         raise ValueError(
             f"Positions must be whole numbers of base pairs up to {MAX_POSITION:,}; got "

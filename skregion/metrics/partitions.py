@@ -7,7 +7,6 @@ ids that they share.
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.metrics.cluster import pair_confusion_matrix
 
 from skregion.genome.join import match_ids
 from skregion.given_regions import region_codes
@@ -31,10 +30,8 @@ def variation_of_information(labels_true: ArrayLike, labels_pred: ArrayLike) -> 
     >>> round(variation_of_information([0, 0, 1, 1], [0, 0, 0, 0]), 3)
     0.693
     """
-    first, second = _paired_codes(labels_true, labels_pred)
-    both = pd.factorize(first * (second.max() + 1) + second)[0]
-    sizes = [np.bincount(codes)[codes] for codes in (first, second, both)]
-    return float(np.mean(np.log((sizes[0] / sizes[2]) * (sizes[1] / sizes[2]))))
+    true, pred, both = _region_sizes(labels_true, labels_pred)
+    return float(np.mean(np.log((true / both) * (pred / both))))
 
 
 def rand_index(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
@@ -153,8 +150,19 @@ def _agreement(agreed: int, total: int) -> float:
 
 
 def _count_pairs(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[int, int, int, int]:
+    """Count the ordered pairs joined by neither partition, the second alone, the first alone, and both."""
+    sizes = _region_sizes(labels_true, labels_pred)
     # Python's integers, because products of these counts overflow 64 bits on a whole array.
-    return tuple(pair_confusion_matrix(*_paired_codes(labels_true, labels_pred)).ravel().tolist())
+    n_probes = len(sizes[0])
+    true, pred, both = (int(size.sum()) - n_probes for size in sizes)
+    return n_probes * (n_probes - 1) - true - pred + both, pred - both, true - both, both
+
+
+def _region_sizes(labels_true: ArrayLike, labels_pred: ArrayLike) -> list[np.ndarray]:
+    """Return the size of each probe's region in the first partition, the second, and their overlap."""
+    first, second = _paired_codes(labels_true, labels_pred)
+    both = pd.factorize(first * (second.max() + 1) + second)[0]
+    return [np.bincount(codes)[codes] for codes in (first, second, both)]
 
 
 def _paired_codes(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
