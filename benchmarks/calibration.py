@@ -113,6 +113,7 @@ def nulls(name: str) -> Iterator[Null]:
     if name == "tcga_brca_chr1":
         yield from (groups(6, 6, missing=0.3), groups(10, 70, missing=0.3))
         yield from (groups(10, 70, 2, covariates=["age", "batch"]), survival(300, 10), survival(300, 30))
+        yield survival(300, 290)
         yield from (groups(10, 70, 5), groups(10, 10, 3))  # Past what the test is built for.
 
 

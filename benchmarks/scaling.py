@@ -174,9 +174,9 @@ started = time.perf_counter()
 from skregion import {finder} as Finder, ProbeTable
 imported = time.perf_counter()
 X, probes = np.random.default_rng(0).random((50, 1000)), ProbeTable("1", 100 * np.arange(1, 1001))
-Finder(probes).fit_transform(X)
+Finder(probes=probes).fit_transform(X)
 first = time.perf_counter()
-Finder(probes).fit_transform(X)
+Finder(probes=probes).fit_transform(X)
 print(imported - started, first - imported, time.perf_counter() - first)
 """
 

@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skregion.association.design import Design, Units
-from skregion.association.inference import Tests, shuffled_p_value, widen_to, z_test
-from skregion.association.least_squares import Terms, fit_rows
+from skregion.association.inference import Tests, shuffled_p_value, shuffled_z, widen_to, z_test
+from skregion.association.least_squares import Fit, Terms, fit_rows
 from skregion.association.partial_likelihood import Survival
+from skregion.association.saddlepoint import Saddlepoint
 from skregion.association.scan import Chosen, Scan, check_matrix
 from skregion.association.status import Status
 from skregion.association.variables import as_levels, as_numbers, is_baseline, is_quantity
 from skregion.base import RegionTransformer
 from skregion.columns import Columns
 from skregion.pooling import Pooling
+
+# Beyond both, a few samples decide the score and four moments misjudge its tail.
+_HEAVY_KURTOSIS, _FAR_TAIL = 10, 0.01
 
 
 def cox_scan(
@@ -95,7 +100,7 @@ def cox_scan(
             "which leaves nothing for a region to explain. Drop covariates."
         )
     terms = design.model(event, (happened - expected)[None])
-    model = _CoxModel(units, survival, start, happened, terms, inference)
+    model = _CoxModel(units, survival, start, happened, terms, happened - expected, inference)
     name = f"log hazard of {outcome} per unit of the region"
     result = scan.run(finder, matrix, design, model, [name], pooled=True)
     result.attrs["n_events"] = int(happened.sum())
@@ -109,6 +114,7 @@ class _CoxModel:
     start: np.ndarray
     happened: np.ndarray
     residual_terms: Terms
+    residuals: np.ndarray
     inference: str
 
     def __call__(self, pooling: Pooling, probes: Columns) -> tuple[np.ndarray, list[Tests]]:
@@ -127,8 +133,19 @@ class _CoxModel:
         )
         status[testable & np.isnan(se)] = Status.DIVERGED
         wald = z_test(status, effect, se)
-        tests = wald if self.inference == "paper" else widen_to(wald, shuffled_p_value(score))
+        tests = wald if self.inference == "paper" else widen_to(wald, self._score_p_value(values, score))
         return n_samples, [tests]
+
+    def _score_p_value(self, values: np.ndarray, score: Fit) -> np.ndarray:
+        p_value = shuffled_p_value(score)
+        is_heavy = score.value_fourths * values.shape[1] > _HEAVY_KURTOSIS
+        if len(at := np.flatnonzero(is_heavy & (p_value < _FAR_TAIL) & (score.status == Status.OK))):
+            p_value[at] = np.fmax(p_value[at], self._saddlepoint.p_values(values[at], shuffled_z(score)[at]))
+        return p_value
+
+    @cached_property
+    def _saddlepoint(self) -> Saddlepoint:
+        return Saddlepoint.of(self.residuals)
 
 
 def _read_times(column: pd.Series) -> np.ndarray:

@@ -93,12 +93,16 @@ def _variance_curve(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     return slope, np.minimum((_STRAY * fit.term_cubes) ** 2 * flatness, slope**2 / 4)
 
 
+def shuffled_z(fit: Fit) -> np.ndarray:
+    """Return the effect in units of its standard deviation over shuffles of the tested term."""
+    t = fit.effect / np.sqrt(fit.variance)
+    return t * np.sqrt((np.maximum(fit.df + 2, 4) - 1) / (fit.df + t**2))
+
+
 def shuffled_p_value(fit: Fit) -> np.ndarray:
     """Approximate the p-value that shuffling the tested term would give, from its exact moments."""
-    n = np.maximum(fit.df + 2, 4)
-    t = fit.effect / np.sqrt(fit.variance)
-    z = np.abs(t) * np.sqrt((n - 1) / (fit.df + t**2))
-    skewness = np.sign(t) * fit.term_cubes * fit.value_cubes * n * np.sqrt(n - 1) / (n - 2)
+    n, z = np.maximum(fit.df + 2, 4), np.abs(shuffled_z(fit))
+    skewness = np.sign(fit.effect) * fit.term_cubes * fit.value_cubes * n * np.sqrt(n - 1) / (n - 2)
     normal = 3 * (n - 1) / (n * (n + 1))
     excess = (fit.term_fourths - normal) * (fit.value_fourths - normal) * 3 * (n - 1) ** 2 / normal
     excess /= (n - 2) * (n - 3)

@@ -91,6 +91,23 @@ def test_shuffled_p_value_is_near_that_of_real_shuffles():
         assert rejected.mean() == pytest.approx(0.005, rel=0.3)
 
 
+def test_cox_holds_in_the_far_tail_when_a_few_samples_dominate(load):
+    rng, X = np.random.default_rng(0), load("tcga_brca_chr1").X
+    heavy = np.tile(X.loc[:, X.kurtosis() > 30], 4)
+    finder, p_values = RegionAggregator().fit(heavy), []
+    for _ in range(20):
+        samples = pd.DataFrame({"days": rng.exponential(size=len(X)), "died": True})
+        p_values.append(cox_scan(finder, rng.permuted(heavy, axis=0), samples, "days", "died")["p_value"])
+    assert np.mean(np.concatenate(p_values) < 1e-4) < 1.5e-4
+
+
+def test_cox_still_finds_a_rare_state_that_kills():
+    rng, carriers = np.random.default_rng(0), np.arange(300) < 12
+    X = 0.05 + 0.6 * carriers[:, None] + rng.normal(0, 0.01, (300, 1))
+    samples = pd.DataFrame({"days": rng.exponential(np.where(carriers, 0.05, 1)), "died": True})
+    assert cox_scan(RegionAggregator().fit(X), X, samples, "days", "died")["p_value"].item() < 1e-6
+
+
 def test_a_large_effect_is_found_on_either_side_of_the_skew():
     X = np.random.default_rng(0).exponential(size=(80, 200))
     X[:10] += np.tile([-7, 7], 100)
