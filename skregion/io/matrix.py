@@ -12,15 +12,19 @@ import polars as pl
 from skregion.genome import ProbeTable
 from skregion.io.cells import is_number, observed
 from skregion.io.files import PathLike, reading
-from skregion.io.names import is_known_name
+from skregion.io.names import is_known_name, plain
 from skregion.io.parquet_table import open_table
 from skregion.io.probe_columns import ProbeColumns, as_index, holds_fractions, holds_text
 
 _BETA_SUFFIX = re.compile(r"[ ._]avg[ ._]beta$", re.IGNORECASE)
 _NOT_A_MEASUREMENT = re.compile(
-    r"detection|(^|[ ._])(p[-._ ]?val(ue)?s?|det[._ ]?p|signal[ ._][ab]|intensity|(un)?methylated[ ._]signal)"
-    r"([ ._]+\d+)?$",
+    r"detection[-._ ]*p|(^|[ ._])(p[-._ ]?val(ue)?s?|det[._ ]?p)([ ._]+\d+)?$|^detection([ ._]+\d+)?$"
+    r"|^(row[ ._]?)?(means?|median|average|sd|stdev|variance)$",
     re.IGNORECASE,
+)
+# A sample may be called "high_intensity", so these count only if their values are large.
+_INTENSITY = re.compile(
+    r"(^|[ ._])(signal[ ._][ab]|intensity|(un)?methylated[ ._]signal)([ ._]+\d+)?$", re.IGNORECASE
 )
 _SPELLS_COORDINATE = r"(?i)^(chr[\w.]+[:_]|[\w.]+:)\d+(-\d+)?$"
 # No beta, percentage, log ratio or copy number is larger.
@@ -92,6 +96,7 @@ def _sample_columns(columns: ProbeColumns, file: Path) -> dict[str, int]:
         at
         for at in named
         if not _NOT_A_MEASUREMENT.search(names[at])
+        and not (_INTENSITY.search(names[at]) and _holds_counts(head[at]))
         and (at in fractional or not (holds_text(head[at]) or (fractional and _holds_counts(head[at]))))
     ]
     if not chosen:
@@ -101,8 +106,8 @@ def _sample_columns(columns: ProbeColumns, file: Path) -> dict[str, int]:
         )
     if left_out := [names[at] for at in sorted(set(named) - set(chosen))]:
         warnings.warn(
-            f"{file}: left out {len(left_out):,} columns that hold annotation, intensities or detection "
-            f"p-values, such as {left_out[:3]}.",
+            f"{file}: left out {len(left_out):,} columns that hold annotation, row summaries, intensities or "
+            f"detection p-values, such as {left_out[:3]}.",
             stacklevel=3,
         )
     ids = [_BETA_SUFFIX.sub("", names[at]) for at in chosen]
@@ -115,7 +120,9 @@ def _sample_columns(columns: ProbeColumns, file: Path) -> dict[str, int]:
 
 
 def _is_annotation(name: str, cells: list[str]) -> bool:
-    """A control sample may be called "pos", and it may have no values among the first rows."""
+    """A sample may be called "pos" or "MB", and have copy numbers or no values among the first rows."""
+    if plain(name) in ("pos", "bp", "kb", "mb"):
+        return _holds_counts(cells) or holds_text(cells)
     return is_known_name(name) and bool(observed(cells))
 
 

@@ -217,3 +217,15 @@ def test_a_sample_with_unknown_marks_for_missing_is_not_dropped_as_annotation(wr
     text = f"id,A,B\ncg0,{first},0.5\n" + "".join(f"cg{row},{rest},0.5\n" for row in range(1, 9))
     with pytest.raises(ValueError, match=f"has '{rest}' in column 'A'"):
         read_matrix(write(text))
+
+
+def test_samples_are_kept_whatever_they_are_called(write):
+    names = ["early_detection_1", "high_intensity", "MB"]
+    X = read_matrix(write(f"id,chr,start,{','.join(names)}\ncg1,1,500,0.1,0.2,2\ncg2,1,900,0.3,0.4,3\n"))
+    assert X.index.tolist() == names
+
+
+def test_row_summaries_and_intensities_are_no_samples(write):
+    with pytest.warns(UserWarning, match="left out 3 columns"):
+        X = read_matrix(write("id,A,B,Mean,SD,A.Intensity\ncg1,0.1,0.3,0.2,0.14,5012.5\n"))
+    assert X.index.tolist() == ["A", "B"]
