@@ -153,6 +153,14 @@ def _add_model(parser: ArgumentParser) -> None:
     group.add_argument(
         "--covariates", nargs="+", action="extend", default=[], metavar="COL", help="columns to adjust for"
     )
+    group.add_argument(
+        "--categorical",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COL",
+        help="columns of the model whose numbers are labels, such as batch 1, 2, 3",
+    )
     group.add_argument("--reference", metavar="LEVEL", help="the level that the others are compared with")
     group.add_argument(
         "--level", metavar="LEVEL", help="the one level of --exposure to compare (default: all)"

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from skregion.cli.wording import for_the_command
+
 
 class Console:
     """The terminal. It keeps the warnings that it has shown, for the report."""
@@ -29,12 +31,12 @@ class Console:
             print(*lines, sep="\n", flush=True)
 
     def warn(self, message: object, *where: object) -> None:
-        if str(message) not in self.warnings:
-            self.warnings.append(str(message))
-            print(f"skregion: warning: {message}", file=sys.stderr)
+        if (text := for_the_command(str(message))) not in self.warnings:
+            self.warnings.append(text)
+            print(f"skregion: warning: {text}", file=sys.stderr)
 
     def error(self, text: str) -> None:
-        print(f"skregion: error: {text}", file=sys.stderr)
+        print(f"skregion: error: {for_the_command(text)}", file=sys.stderr)
 
     @contextmanager
     def collecting_warnings(self) -> Iterator[None]:

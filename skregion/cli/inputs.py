@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skregion.cli.console import Console
+from skregion.cli.samples import check_columns, read_sheet
 from skregion.genome import Regions
-from skregion.io import read_bed, read_manifest, read_matrix_and_probes, read_samples
+from skregion.io import read_bed, read_manifest, read_matrix_and_probes
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def read_inputs(options: Namespace, console: Console) -> Inputs:
     """Read the matrix last, so that a mistake in a small file does not wait for it."""
     options.matrix.stat()
     if options.command == "scan":
-        _check_columns(options)
+        check_columns(options)
     regions = read_bed(options.regions) if options.regions else None
     if regions is not None and len(regions) == 0:
         raise ValueError(f"{options.regions} holds no regions.")
@@ -49,7 +50,7 @@ def read_inputs(options: Namespace, console: Console) -> Inputs:
     empty = X.index[[row for row in suspects if np.isnan(values[row]).all()]]
     if len(empty) == len(X):
         raise ValueError(f"{options.matrix} has no values: every cell is missing.")
-    samples = read_samples(options.samples, match=X.index) if options.command == "scan" else None
+    samples = read_sheet(options, X) if options.command == "scan" else None
     return Inputs(X.drop(empty) if len(empty) else X, manifest, empty, regions, samples)
 
 
@@ -63,28 +64,3 @@ def _in_column_order(manifest: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     order = np.empty(len(ids), np.intp)
     order[columns[rows]] = rows
     return manifest.iloc[order].set_axis(ids)
-
-
-def _check_columns(options: Namespace) -> None:
-    try:
-        sheet = read_samples(options.samples).reset_index(allow_duplicates=True)
-    except ValueError:
-        return  # The matrix's ids may yet show which column names the samples.
-    names = [
-        options.exposure,
-        options.outcome,
-        options.time,
-        options.event,
-        options.subject,
-        *covariates_of(options, sheet),
-    ]
-    for name in names:
-        if name is not None and name not in sheet.columns:
-            from skregion.association.variables import read_column  # Slow to import; it words the error.
-
-            read_column(sheet, name)
-
-
-def covariates_of(options: Namespace, sheet: pd.DataFrame) -> list[str]:
-    """Return the covariates, reading ``age,sex`` as two unless the sheet has a column of that name."""
-    return [name for word in options.covariates for name in ([word] if word in sheet else word.split(","))]

@@ -10,6 +10,7 @@ from skregion.cli.inputs import Inputs
 from skregion.cli.stages import Outcome, conclude, find_regions, pool_features, region_table
 from skregion.network import RegionNetwork
 from skregion.network.estimator import MAX_FEATURES, MIN_SAMPLES
+from skregion.plot.display import without_control_codes
 from skregion.report import count, write_network_report
 
 
@@ -48,8 +49,9 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
 
     console.step("Drawing the report")
     nodes = region_table(study).loc[chosen.columns].assign(degree=network.nodes_["degree"])
-    for name in nodes.filter(["n_probes", "genes"]):
-        nx.set_node_attributes(network.graph_, nodes[name].to_dict(), name)
+    nx.set_node_attributes(network.graph_, nodes["n_probes"].to_dict(), "n_probes")
+    if "genes" in nodes:
+        nx.set_node_attributes(network.graph_, nodes["genes"].map(without_control_codes).to_dict(), "genes")
     nx.write_graphml(network.graph_, folder / "network.graphml")
     tables = {"nodes.tsv": nodes, "edges.tsv": network.edges_.set_index("source")}
     write_network_report(folder, study, network, nodes)

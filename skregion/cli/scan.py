@@ -8,8 +8,10 @@ import pandas as pd
 
 from skregion import ProbeTable, RegionAggregator, Regions
 from skregion.association import cox_scan, gee_scan, linear_scan
+from skregion.association.variables import is_quantity
 from skregion.cli.console import Console
-from skregion.cli.inputs import Inputs, covariates_of
+from skregion.cli.inputs import Inputs
+from skregion.cli.samples import column_names
 from skregion.cli.stages import Outcome, conclude, find_regions
 from skregion.report import Scan, count, write_scan_report
 from skregion.report.annotation import annotate_regions
@@ -45,7 +47,7 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
         "Sample sheet": options.samples.name,
         "Model": f"{_MODEL_NAMES[model]}, {attrs['inference']} inference",
         "Effect": attrs["contrast"],
-        "Covariates": ", ".join(attrs["covariates"]) or "none",
+        "Covariates": ", ".join(_describe(samples[name]) for name in attrs["covariates"]) or "none",
         "Significant": f"q at most {options.fdr:g}"
         + (f", absolute effect at least {options.min_effect:g}" if options.min_effect else ""),
     }
@@ -59,6 +61,7 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
         options.reference,
         options.fdr,
         options.min_effect,
+        options.level,
     )
     significant = scan.significant
     Regions.from_frame(significant).to_bed(folder / "significant.bed")
@@ -72,9 +75,16 @@ def analyse(options: Namespace, inputs: Inputs, folder: Path, console: Console) 
     )
 
 
+def _describe(covariate: pd.Series) -> str:
+    """Show how a covariate was read, since batch 1, 2, 3 taken as a number would go unnoticed."""
+    return (
+        f"{covariate.name} ({'a number' if is_quantity(covariate) else count(covariate.nunique(), 'level')})"
+    )
+
+
 def _choose_model(options: Namespace, samples: pd.DataFrame) -> tuple[str, "partial[pd.DataFrame]"]:
     common = {
-        "covariates": covariates_of(options, samples),
+        "covariates": column_names(options.covariates, samples),
         "reference": options.reference,
         "subject": options.subject,
         "inference": options.inference,

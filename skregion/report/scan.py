@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skregion.association import select_regions
-from skregion.association.variables import as_levels, is_quantity
+from skregion.association.variables import as_levels, find_level, is_quantity
 from skregion.plot import ManhattanDisplay, QQDisplay, RegionDisplay
 from skregion.plot.display import PALETTE
 from skregion.plot.regions import rows_of_groups
@@ -35,8 +35,8 @@ class Scan:
         Tests each probe of the regions that it is given.
     variable : Series
         The exposure, outcome or event, for the samples used.
-    reference : str or None
-        The level of `variable` that the user named as the reference.
+    reference, level : str or None
+        The levels of `variable` that the user named as the reference, and as the one to compare with it.
     """
 
     model: str
@@ -46,6 +46,7 @@ class Scan:
     reference: str | None
     fdr: float
     min_effect: float
+    level: str | None = None
 
     @cached_property
     def significant(self) -> pd.DataFrame:
@@ -67,7 +68,7 @@ def write_scan_report(folder: Path, study: Study, scan: Scan, n_top: int) -> Non
     with figures.draw("qq", (WIDE / 2, 3.9)) as ax:
         inflation = QQDisplay.from_results(results, ax=ax).inflation
 
-    top, groups = scan.top(n_top), rows_of_groups(matrix, _groups(scan.variable, scan.reference))
+    top, groups = scan.top(n_top), rows_of_groups(matrix, _groups(scan.variable, scan.reference, scan.level))
     for rank, (chrom, start, end) in enumerate(top[["chrom", "start", "end"]].to_numpy(), 1):
         window = Window.of(study.finder, with_flanks(chrom, start, end, 0.25))
         with figures.draw(f"region_{rank}", (WIDE, 2.7)) as ax:
@@ -93,12 +94,13 @@ def write_scan_report(folder: Path, study: Study, scan: Scan, n_top: int) -> Non
         top=top,
         probes=dict(list(probes.groupby("region"))),
         most_probes=_MOST_PROBES_LISTED,
+        n_plotted=sum(len(rows) for _, rows in groups),
     )
 
 
-def _groups(variable: pd.Series, reference: str | None) -> pd.Series:
+def _groups(variable: pd.Series, reference: str | None, level: str | None = None) -> pd.Series:
     """Cut the samples into few enough groups to plot, the reference first."""
-    if reference is None and is_quantity(variable) and variable.nunique() > 2:
+    if reference is None and level is None and is_quantity(variable) and variable.nunique() > 2:
         # Where most samples share the largest value, the median would leave the upper group empty.
         middle = min(variable.quantile(0.5, interpolation="lower"), variable[variable < variable.max()].max())
         limit = format_number(middle) if variable.dtype.kind in "iuf" else middle
@@ -108,7 +110,8 @@ def _groups(variable: pd.Series, reference: str | None) -> pd.Series:
         )
     else:
         codes, levels = as_levels(variable, reference)
-        codes = np.where(codes < len(PALETTE), codes, -1)
+        shown = range(len(PALETTE)) if level is None else [0, find_level(levels, level, variable.name)]
+        codes = np.where(np.isin(codes, shown), codes, -1)
     if variable.dtype.kind in "biufmM":  # A bare number or truth value would say nothing in a legend.
         levels = [f"{variable.name} {level}" for level in levels]
     return pd.Series(pd.Categorical.from_codes(codes, levels), variable.index)

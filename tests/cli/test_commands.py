@@ -270,3 +270,29 @@ def test_the_report_says_what_the_effect_means(run, study, tmp_path, words, sent
     samples = study.samples.assign(site=np.repeat([*"abcd"], 10), twin=np.arange(40) // 2)
     samples.to_csv(sheet := tmp_path / "sheet.csv")
     assert sentence in Report(run(*study.scan, "--samples", sheet, "--top", 0, *words).out).text
+
+
+def test_numbers_can_be_declared_labels(run, study, tmp_path):
+    samples = study.samples.assign(batch=np.arange(40) % 3, Sentrix_ID=200144450018 + np.arange(40) // 5)
+    samples.to_csv(sheet := tmp_path / "sheet.csv")
+    covariates = ["age", "batch", "Sentrix_ID"]
+    model = "--exposure", "group", "--covariates", *covariates, "--categorical", "batch"
+    result = run(*study.scan, "--samples", sheet, *model)
+    samples = samples.astype({"batch": "category", "Sentrix_ID": "category"})
+    finder = AClust(study.probes, min_probes=2).fit(study.X)
+    expected = gee_scan(finder, study.X, samples, exposure="group", covariates=covariates)
+    np.testing.assert_allclose(table(result, "results.tsv")["p_value"], expected["p_value"])
+    assert "age (a number), batch (3 levels), Sentrix_ID (8 levels)" in Report(result.out).text
+
+
+def test_control_codes_in_genes_leave_the_graph_readable(run, study, tmp_path):
+    study.probes.assign(gene=["A\x1bB"] + [None] * 149).to_csv(manifest := tmp_path / "manifest.csv")
+    result = run("network", study.files[0], "--manifest", manifest, "--method", "aclust", "--subsamples", 0)
+    assert {genes for _, genes in nx.read_graphml(result.out / "network.graphml").nodes("genes")} >= {"A B"}
+
+
+def test_the_compared_level_is_plotted_however_many_there_are(run, study, tmp_path):
+    study.samples.assign(site=[*"abcdefghij"] * 4).to_csv(sheet := tmp_path / "sheet.csv")
+    report = Report(run(*study.scan, "--samples", sheet, "--exposure", "site", "--level", "j").out)
+    assert re.findall(r"(\w) \(n = 4\)", report.figures[-1]) == ["a", "j"]
+    assert "Only the groups in the legend" in report.text
