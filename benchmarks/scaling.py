@@ -72,10 +72,12 @@ def _watch(work: Work) -> tuple[float, float, Any]:
 
     watcher = threading.Thread(target=read)
     watcher.start()
-    started, result = time.perf_counter(), work()
-    seconds = time.perf_counter() - started
-    done.set()
-    watcher.join()
+    try:
+        started, result = time.perf_counter(), work()
+        seconds = time.perf_counter() - started
+    finally:
+        done.set()
+        watcher.join()
     return seconds, max(*readings, process.memory_info().rss) - readings[0], result
 
 
@@ -140,12 +142,16 @@ def _under_cap(path: Path, probes: ProbeTable, cap: int) -> list[Row]:
     # This limit counts all memory that the process allocates, but not a file that it maps read-only.
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     X = np.load(path, mmap_mode="r")
-    samples, spacc, aclust = _samples(pd.DataFrame(index=range(len(X)))), SpaCC(probes), AClust(probes)
+    samples, spacc, aclust = (
+        _samples(pd.DataFrame(index=range(len(X)))),
+        SpaCC(probes),
+        AClust(probes, min_probes=2),
+    )
     steps: dict[str, Work] = {
         "SpaCC fit": lambda: spacc.fit(X),
         "AClust fit": lambda: aclust.fit(X),
-        "SpaCC transform": lambda: spacc.transform(X),
-        "gee_scan": lambda: gee_scan(aclust, X, samples, exposure="group"),
+        "transform, AClust": lambda: aclust.transform(X),
+        "gee_scan, SpaCC": lambda: gee_scan(spacc, X, samples, exposure="group", min_probes=1),
     }
     title = f"{len(X):,} x {len(probes):,} memmap of {X.nbytes / 1e9:.1f} GB, capped at {cap / 1e9:.1f} GB"
     return [{title: name, "seconds": _watch(work)[0]} for name, work in steps.items()]
@@ -230,7 +236,7 @@ def measure(quick: bool) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "X.npy")
         probes = _alone(_write_memmap, path, 1000 // shrink, 900_000 // shrink)
-        yield from _alone(_under_cap, path, probes, 3_600_000_000)
+        yield from _alone(_under_cap, path, probes, 3_000_000_000)
     yield from _alone(_sequencing, 28_000_000 // shrink**2)
     yield from map(_start_up, ["SpaCC", "AClust", "RegionAggregator"])
     yield _interrupt("SpaCC", "gamma=3, threshold=0", 2_000_000 // shrink)

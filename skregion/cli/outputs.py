@@ -3,7 +3,7 @@
 import hashlib
 import json
 import signal
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +14,8 @@ from skregion.cli.signals import on_stop_signal
 RECORD = ".skregion.json"
 # The demo's simulated files are inputs to later runs, so those runs leave them be.
 DEMO_INPUTS = "input"
+# Findings that a run of another command would remove, with nothing to take their place.
+_FINDINGS = {"results.tsv": "scan", "network.graphml": "network"}
 
 
 class OutputFolder:
@@ -22,7 +24,9 @@ class OutputFolder:
     An output that would replace one of the `inputs` takes another name, which `renamed` then gives.
     """
 
-    def __init__(self, path: Path, patterns: Iterable[str], inputs: Iterable[Path | str | None] = ()) -> None:
+    def __init__(
+        self, path: Path, patterns: Collection[str], inputs: Iterable[Path | str | None] = ()
+    ) -> None:
         self.path = path
         self.renamed: dict[str, str] = {}
         self._inputs = [Path(file) for file in inputs if file is not None and Path(file).exists()]
@@ -33,6 +37,11 @@ class OutputFolder:
             TemporaryDirectory(dir=nearest, prefix=".skregion-").cleanup()
         except OSError as error:
             raise OSError(f"Cannot write in {nearest}: {error.strerror}. Choose another --out.") from error
+        for name, command in _FINDINGS.items():
+            if name not in patterns and self._is_ours(name, self._record()):
+                raise FileExistsError(
+                    f"{path} holds the results of skregion {command}, which would be lost. Choose another --out."
+                )
         names = (file.relative_to(path).as_posix() for pattern in patterns for file in path.glob(pattern))
         self._refuse_to_overwrite(map(self._free_name, names))
 

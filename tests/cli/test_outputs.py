@@ -129,3 +129,10 @@ def test_a_signal_leaves_the_earlier_run_intact(study, tmp_path, contents, numbe
         assert process.stderr.read() == "skregion: error: interrupted\n"
     assert process.returncode == 128 + number
     assert contents(tmp_path) == before
+
+
+def test_another_command_does_not_remove_a_scans_results(tmp_path):
+    publish(tmp_path, {"results.tsv": "found"})
+    with pytest.raises(FileExistsError, match="results of skregion scan"):
+        publish(tmp_path, {"regions.tsv": "other"})
+    assert visible(tmp_path) == {"results.tsv": "found"}
