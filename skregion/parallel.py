@@ -1,12 +1,11 @@
 """Batches of blocks, run on joblib."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from functools import partial
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from functools import cache, partial
 from itertools import pairwise
-from multiprocessing import TimeoutError as NothingYet
-from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 import numpy as np
@@ -59,7 +58,7 @@ def run_tasks(
     if len(tasks) < 2 or n_jobs == 1:
         results = (function(*task) for task in tasks)
     elif shared_memory or type(backend) is ThreadingBackend:
-        results = _run_on_threads(function, tasks, ThreadingBackend().effective_n_jobs(n_jobs))
+        results = _run_on_threads(function, tasks, _thread_count(n_jobs))
     else:
         form = "generator" if backend.supports_return_generator else "list"
         # Bare arrays would be scattered over Dask's workers, and lost for good with one that dies.
@@ -78,33 +77,36 @@ def _run_on_threads(
     function: Callable[..., _Result], tasks: Sequence[tuple[Any, ...]], n_threads: int
 ) -> Iterator[_Result]:
     # joblib's own threads are polled every 10 ms, which is as long as many whole runs take.
-    abandoned = threading.Event()
+    abandoned, errors = threading.Event(), []
 
-    def run(number: int) -> tuple[int, Any, BaseException | None]:
+    def run(task: tuple[Any, ...]) -> _Result:
         _worker.abandoned = abandoned
         try:
+            stop_if_abandoned()
             with parallel_config(n_jobs=1):
-                return number, function(*tasks[number]), None
-        except BaseException as error:  # The pool would wait for ever after one that is no Exception.
-            return number, None, error
-
-    finished, due = {}, 0
-    with ThreadPool(min(n_threads, len(tasks))) as pool:
-        outcomes = pool.imap_unordered(run, range(len(tasks)))
-        try:
-            while due < len(tasks):
-                try:  # An endless wait can sleep through Ctrl-C.
-                    number, result, error = outcomes.next(timeout=0.1)
-                except NothingYet:
-                    continue
-                if error is not None:
-                    raise error
-                finished[number] = result
-                while due in finished:
-                    yield finished.pop(due)
-                    due += 1
-        finally:
+                return function(*task)
+        except BaseException as error:
+            errors.append(error)
             abandoned.set()
+            raise
+
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        pending = deque(pool.submit(run, task) for task in tasks)
+        while pending:
+            is_done = wait([pending[0]], timeout=0.1).done  # An endless wait can sleep through Ctrl-C.
+            if errors:
+                raise errors[0]
+            if is_done:
+                yield pending.popleft().result()
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@cache
+def _thread_count(n_jobs: int) -> int:
+    return ThreadingBackend().effective_n_jobs(n_jobs)  # Counting the cores reads several files.
 
 
 def resolve_n_jobs(n_jobs: int | None) -> int:

@@ -161,8 +161,9 @@ class Regions:
 
     def __getitem__(self, chosen: int | slice | np.ndarray) -> Self:
         """Select by slice, mask or indices; the selection stays in genome order."""
-        keep = np.zeros(len(self), dtype=bool)
-        keep[chosen] = True
+        mask = np.zeros(len(self), dtype=bool)
+        mask[chosen] = True
+        keep = np.flatnonzero(mask)
         means = None if self.means is None else self.means[keep]
         arrays = self.chrom_codes[keep], self.start[keep], self.end[keep]
         return object.__new__(type(self))._hold(self.chromosomes, *arrays, means)
