@@ -1,4 +1,4 @@
-"""Memory, growth, start-up and Ctrl-C at the size of whole genomes. Each case runs in a process of its own."""
+"""Memory, growth, start-up and Ctrl-C at the size of whole genomes, each case in a process of its own."""
 
 import multiprocessing
 import os

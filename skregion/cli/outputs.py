@@ -40,7 +40,7 @@ class OutputFolder:
         for name, command in _FINDINGS.items():
             if name not in patterns and self._is_ours(name, self._record()):
                 raise FileExistsError(
-                    f"{path} holds the results of skregion {command}, which would be lost. Choose another --out."
+                    f"The results of skregion {command} in {path} would be lost. Choose another --out."
                 )
         names = (file.relative_to(path).as_posix() for pattern in patterns for file in path.glob(pattern))
         self._refuse_to_overwrite(map(self._free_name, names))
