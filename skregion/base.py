@@ -28,7 +28,7 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n_features_in_,)
+    labels_ : ndarray of shape (n_probes,)
         The output column of each probe, or -1 for a probe in no region.
     regions_ : Regions
         One interval for each output column, in genome order.
@@ -41,7 +41,7 @@ class RegionTransformer(TransformerMixin, BaseEstimator, ABC):
     pooling_ : Pooling
         The training means and loadings that `transform` uses.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_probes,)
         Only if X had column names.
     """
 

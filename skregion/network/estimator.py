@@ -79,7 +79,7 @@ class RegionNetwork(BaseEstimator):
     n_iter_ : int
         The most sweeps that a block of that fit took.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
 
     Examples
