@@ -40,14 +40,14 @@ def test_written_regions_read_back_identical(tmp_path_factory, slots):
         BED.replace("\t", ";").replace("chr", ""),
         BED.replace("\n", '\t"a, b\t0\t+\r\n'),
         BED.encode("utf-16"),
-        gzip.compress(BED.encode()),
+        gzip.compress(BED.encode(), mtime=0),
     ],
 )
 def test_ordinary_files(write, content):
     assert read_bed(write(content, "a.bed")).names.tolist() == ["chr1:100-250", "chr2:1-80"]
 
 
-@pytest.mark.parametrize("content", ["", "track name=none\n", gzip.compress(b"")])
+@pytest.mark.parametrize("content", ["", "track name=none\n", gzip.compress(b"", mtime=0)])
 def test_no_regions(write, content):
     assert len(read_bed(write(content, "a.bed"))) == 0
 

@@ -108,7 +108,7 @@ def publish(tmp_path, cache, monkeypatch):
 
 @pytest.mark.parametrize(("array", "name"), [("450K", "HM450"), ("epic", "EPIC"), ("epicv2", "EPICv2")])
 def test_a_named_manifest_is_downloaded_once(publish, capsys, array, name):
-    served = publish(name, gzip.compress(ZHOU.encode()))
+    served = publish(name, gzip.compress(ZHOU.encode(), mtime=0))
     manifest = read_manifest(array)
     assert manifest.attrs["build"] == "hg38"
     assert manifest.loc["cg1", "position"] == 100
@@ -117,7 +117,9 @@ def test_a_named_manifest_is_downloaded_once(publish, capsys, array, name):
     assert read_manifest(array).equals(manifest)
 
 
-@pytest.mark.parametrize("content", [b"<html>Please log in</html>", gzip.compress(ZHOU.encode())[:-9]])
+@pytest.mark.parametrize(
+    "content", [b"<html>Please log in</html>", gzip.compress(ZHOU.encode(), mtime=0)[:-9]]
+)
 def test_a_bad_download_is_not_cached(publish, cache, content):
     publish("EPIC", content)
     with pytest.raises(OSError, match="not a whole manifest"):
@@ -132,7 +134,7 @@ def test_offline_advice_works_when_followed(cache):
         read_manifest("epic")
     target = cache / "EPIC.hg38.manifest.tsv.gz"
     assert f"save it as {target}" in str(error.value)
-    target.write_bytes(gzip.compress(ZHOU.encode()))
+    target.write_bytes(gzip.compress(ZHOU.encode(), mtime=0))
     assert read_manifest("epic").index.tolist() == ["cg1", "ctl_1"]
 
 

@@ -48,7 +48,7 @@ SAME_AS_CLEAN = {
     "empty cell": CLEAN.replace("NA", ""),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": TABS.encode("utf-16"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "geo": GEO,
 }
@@ -65,7 +65,7 @@ REFUSED = {
     "geo cut short": (GEO.removesuffix("!series_matrix_table_end\n"), "cut short"),
     "geo cut in its preamble": (GEO[:20], "cut short"),
     "geo without values": (GEO.replace(ROWS.replace(",", "\t"), ""), "no rows"),
-    "gzip cut short": (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+    "gzip cut short": (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
     "text": (CLEAN.replace("0.75", "failed"), "line 4 has 'failed' in column 'B'"),
     "percent signs": ("id,A\ncg1,10%\ncg2,20%\n", "'10%'"),
     "repeated sample": (CLEAN.replace(",C", ",B"), r"repeated.*\['B'\]"),
@@ -78,7 +78,7 @@ REFUSED = {
     "short header or trailing separator": ("A,B\ncg1,0.1,\ncg2,0.2,\n", "first column or the second"),
     "transposed": ("id,cg00000001,cg00000002,cg00000003\nA,0.1,0.2,0.3\n", "Transpose"),
     "excel": (b"PK\x03\x04" + bytes(50), "Excel"),
-    "rds": (gzip.compress(b"X\n\0\0\0\3" + bytes(50)), "not a text file"),
+    "rds": (gzip.compress(b"X\n\0\0\0\3" + bytes(50), mtime=0), "not a text file"),
 }
 
 
