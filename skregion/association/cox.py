@@ -15,10 +15,11 @@ from skregion.association.partial_likelihood import Survival
 from skregion.association.saddlepoint import Saddlepoint
 from skregion.association.scan import Chosen, Scan, check_matrix
 from skregion.association.status import Status
-from skregion.association.variables import as_levels, as_numbers, is_baseline, is_quantity
+from skregion.association.variables import as_levels, as_numbers, is_baseline, is_quantity, read_column
 from skregion.base import RegionTransformer
 from skregion.columns import Columns
 from skregion.pooling import Pooling
+from skregion.sheet import join_sheet
 
 # Beyond both, a few samples decide the score and four moments misjudge its tail.
 _HEAVY_KURTOSIS, _FAR_TAIL = 10, 0.01
@@ -85,6 +86,8 @@ def cox_scan(
             f"Samples of one {subject!r} differ in {time!r} or {event!r}. cox_scan takes one outcome a "
             "subject; for recurrent events, keep the first."
         )
+    if design.tested[event].nunique() == 1:
+        _refuse_untimed_group(join_sheet(samples, matrix.sample_ids, len(matrix.values)), time, event)
     happened, outcome = _read_events(design.tested[event], reference)
     first = units.offsets[:-1]
     times, happened = _read_times(design.tested[time])[first], happened[first]
@@ -146,6 +149,18 @@ class _CoxModel:
     @cached_property
     def _saddlepoint(self) -> Saddlepoint:
         return Saddlepoint.of(self.residuals)
+
+
+def _refuse_untimed_group(sheet: pd.DataFrame, time: str, event: str) -> None:
+    """A column such as TCGA's days_to_death would drop every censored sample, which biases the model."""
+    timed, events = read_column(sheet, time).notna(), read_column(sheet, event)
+    untimed = events[events.notna() & ~events.isin(events[timed])]
+    if len(untimed):
+        raise ValueError(
+            f"Column {time!r} is empty wherever {event!r} is {untimed.iloc[0]}, so those samples would all "
+            "be left out. Give one column with the time of the event, or for a censored sample the time of "
+            "its last follow-up."
+        )
 
 
 def _read_times(column: pd.Series) -> np.ndarray:

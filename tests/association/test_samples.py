@@ -202,10 +202,14 @@ def test_ways_to_write_events(small):
         result = cox_scan(finder, X, samples.assign(died=coded), "days", "died", reference=reference)
         np.testing.assert_allclose(result["effect"], expected)
     assert cox_scan(finder, X, samples.assign(died=1), "days", "died").attrs["n_events"] == 24
+    all_died = samples.assign(died=1, days=samples["days"][1:])
+    assert cox_scan(finder, X, all_died, "days", "died").attrs["n_events"] == 23
     for change, message in (
         ({"died": died + 1}, "must say whether"),
         ({"died": 0}, "0 events"),
         ({"days": -samples["days"]}, "at least 0"),
+        ({"days": samples["days"].where(died)}, "'days' is empty wherever 'died' is False"),
+        ({"days": samples["days"].where(died), "died": np.where(died, "dead", "alive")}, "is alive"),
     ):
         with pytest.raises(ValueError, match=message):
             cox_scan(finder, X, samples.assign(**change), "days", "died")
