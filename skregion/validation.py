@@ -43,10 +43,10 @@ class Matrix:
         """Return each probe's mean, NaN if it was never observed. Refuses infinite cells."""
         sums, counts = sum_observed(self.values)
         if not np.isfinite(sums).all():
-            self.refuse_infinite(np.flatnonzero(~np.isfinite(sums)))
+            self._refuse_infinite(np.flatnonzero(~np.isfinite(sums)))
         return sums / np.where(counts > 0, counts, np.nan)
 
-    def refuse_infinite(self, columns: np.ndarray) -> None:
+    def _refuse_infinite(self, columns: np.ndarray) -> None:
         """Name the first infinite cell of these columns, whose sums are not finite."""
         column = columns[0]
         row = int(np.nanargmax(np.abs(self.values[:, column])))
