@@ -5,11 +5,13 @@ import pickle
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from joblib import parallel_config
 
 from skregion import AClust, SpaCC
+from skregion.association import gee_scan
 from skregion.columns import Columns
 from skregion.datasets import make_association
 
@@ -57,6 +59,13 @@ def test_a_cluster_gives_the_same_labels(client, cohort, finder, fatal, tmp_path
     np.testing.assert_array_equal(labels, expected)
     assert len(list(tmp_path.glob("worker*"))) >= 2
     assert (tmp_path / "killed").exists() == bool(fatal)
+
+
+def test_a_cluster_gives_the_same_scan(client, cohort):
+    arguments = AClust(cohort.probes).fit(cohort.X), cohort.X, cohort.samples, "group"
+    with parallel_config(backend="dask"):
+        remote = gee_scan(*arguments)
+    pd.testing.assert_frame_equal(remote, gee_scan(*arguments))
 
 
 def test_a_task_carries_only_its_slice(cohort):
