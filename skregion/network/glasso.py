@@ -89,8 +89,7 @@ def assemble(blocks: Sequence[np.ndarray], solutions: Sequence[Solution], n_node
     for nodes, (precision, *_) in zip(blocks, solutions, strict=True):
         parts.append((precision.data, nodes[precision.row], nodes[precision.col]))
     values, rows, columns = map(np.concatenate, zip(*parts, strict=True))
-    # Going through CSR leaves one entry for each cell, and so one for each edge.
-    return sparse.csr_array((values, (rows, columns)), shape=(n_nodes, n_nodes)).tocoo()
+    return sparse.coo_array((values, (rows, columns)), shape=(n_nodes, n_nodes))
 
 
 def warn_unless_converged(converged: bool, max_iter: int) -> None:
