@@ -60,7 +60,9 @@ def _simulate(
 
 def _centred(X: np.ndarray) -> np.ndarray:
     """Remove the same probe offsets as SpaCC does."""
-    offsets = probe_effects(Chain(Columns(X, np.arange(X.shape[1])), np.ones(X.shape[1] - 1)))
+    offsets = probe_effects(
+        Chain(Columns(X, np.arange(X.shape[1])), np.ones(X.shape[1] - 1)), np.nanmean(X, axis=0)
+    )
     return X if offsets is None else X - offsets
 
 

@@ -22,11 +22,14 @@ class Track:
         The column of X that holds each probe of the chain.
     gaps : ndarray of shape (n_track_probes - 1,)
         The length of each edge in base pairs: 0 between replicates, inf between chromosomes.
+    means : ndarray of shape (n_probes,)
+        The mean of each column of X.
     """
 
     probes: ProbeTable
     columns: np.ndarray
     gaps: np.ndarray
+    means: np.ndarray
 
     @classmethod
     def along(cls, probes: ProbeTable, means: np.ndarray) -> Self:
@@ -43,7 +46,7 @@ class Track:
         columns[tied] = replicates[np.lexsort((rank, where[order[tied]]))]
 
         gaps[np.diff(probes.chrom_codes[columns]) != 0] = np.inf
-        return cls(probes, columns, gaps)
+        return cls(probes, columns, gaps, means)
 
     def __len__(self) -> int:
         return len(self.columns)

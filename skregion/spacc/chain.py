@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skregion.columns import Columns, sum_observed
+from skregion.columns import Columns
 from skregion.genome import block_offsets
 from skregion.parallel import batch_blocks
 
@@ -48,7 +48,3 @@ class Chain:
         if self.levels is not None:
             values -= self.levels[rows, None]
         return values
-
-    def probe_means(self) -> np.ndarray:
-        sums, counts = sum_observed(self.probes.matrix)
-        return sums[self.probes.index] / counts[self.probes.index]

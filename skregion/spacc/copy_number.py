@@ -15,7 +15,7 @@ _NOISE_EDGES = 512
 _FALSE_BOUNDARY_RATE = 0.05
 
 
-def probe_effects(chain: Chain) -> np.ndarray | None:
+def probe_effects(chain: Chain, means: np.ndarray) -> np.ndarray | None:
     """Return the offset that each probe adds to every sample, or None if the data show none.
 
     Left in, each large offset would look like a boundary that all samples agree on. A gain or loss that all
@@ -23,7 +23,6 @@ def probe_effects(chain: Chain) -> np.ndarray | None:
     """
     if len(chain) <= 2 * _SHORTEST_SHARED_CHANGE:
         return None
-    means = chain.probe_means()
     mean_noise = _noise(np.diff(means)[:, None])[0]
     from_averaging = np.nansum(_sample_noise(chain) ** 2) / chain.probes.n_samples**2
     # Offsets would make neighbours differ within a sample. In integer calls they mostly do not.

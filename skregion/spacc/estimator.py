@@ -128,7 +128,7 @@ class SpaCC(RegionTransformer):
 
     def _group(self, values: Columns, track: Track, **fit_params: Any) -> tuple[np.ndarray, Regions]:
         solver = Solver(self.tol, self.max_iter)
-        chain = self._centered(Chain(values, self._weights(track.gaps)))
+        chain = self._centered(Chain(values, self._weights(track.gaps)), track)
         search = self._search(chain, solver)
 
         threshold = paper_threshold(values) if self.threshold == "paper" else self.threshold
@@ -158,10 +158,11 @@ class SpaCC(RegionTransformer):
     def _weights(self, gaps: np.ndarray) -> np.ndarray:
         return distance_weights(gaps, 0.0 if self.probes is None else decay_rate(self.decay, gaps))
 
-    def _centered(self, chain: Chain) -> Chain:
-        if self.center == "auto":
-            return replace(chain, levels=probe_effects(chain)) if self.decay == "cnv" else chain
-        return replace(chain, levels=chain.probe_means()) if self.center else chain
+    def _centered(self, chain: Chain, track: Track) -> Chain:
+        if not (self.decay == "cnv" if self.center == "auto" else self.center):
+            return chain
+        means = track.means[track.columns]
+        return replace(chain, levels=probe_effects(chain, means) if self.center == "auto" else means)
 
     def _search(self, chain: Chain, solver: Solver) -> CrossValidation:
         automatic = isinstance(self.gamma, str) and self.gamma == "auto"
