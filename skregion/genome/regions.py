@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from skregion.drafts import draft_of
 from skregion.genome.chromosomes import SEX_CHROMOSOMES, UNPLACED, linear_coordinate, names_beside
 from skregion.genome.probes import ProbeTable
 
@@ -122,11 +122,8 @@ class Regions:
         text = "\n".join([*pc.binary_join_element_wise(chrom, *fields, "\t").to_pylist(), ""])
         if path is None:
             return text
-        target = Path(path)
-        with TemporaryDirectory(dir=target.parent) as folder:  # A failed write must not damage an older file.
-            draft = Path(folder, target.name)
+        with draft_of(Path(path)) as draft:
             draft.write_text(text, encoding="utf-8", newline="\n")
-            draft.replace(target)
         return None
 
     def assign(self, probes: ProbeTable) -> np.ndarray:

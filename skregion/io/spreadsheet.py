@@ -1,12 +1,12 @@
 """Tables meant to be opened in a spreadsheet."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from skregion.drafts import draft_of
 from skregion.io.files import PathLike
 
 _STARTS_FORMULA = r"^(\s*[=+@-]|[\t\r])"
@@ -46,16 +46,13 @@ def write_table(frame: pd.DataFrame, path: PathLike, *, compact: bool = False) -
         {str(at): [name] for at, name in enumerate(_as_text(pd.Series(names, dtype=object)))}
     )
     step = max(1, _BATCH_CELLS // max(1, len(names)))
-    with TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        with draft.open("wb") as stream:
-            header.write_csv(stream, include_header=False, separator="\t")
-            for start in range(0, len(frame), step):
-                parts = (part.iloc[start : start + step] for part in (labels, frame))
-                columns = [_to_polars(column, compact) for part in parts for _, column in part.items()]
-                rows = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
-                rows.write_csv(stream, include_header=False, separator="\t")
-        draft.replace(target)
+    with draft_of(target) as draft, draft.open("wb") as stream:
+        header.write_csv(stream, include_header=False, separator="\t")
+        for start in range(0, len(frame), step):
+            parts = (part.iloc[start : start + step] for part in (labels, frame))
+            columns = [_to_polars(column, compact) for part in parts for _, column in part.items()]
+            rows = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
+            rows.write_csv(stream, include_header=False, separator="\t")
 
 
 def _to_polars(column: pd.Series, compact: bool) -> pl.Series:
