@@ -1,6 +1,5 @@
 """AClust beside scikit-learn's Ward clustering, with and without NaN, and as its input grows tenfold."""
 
-import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -91,15 +90,6 @@ def with_nan(n_samples: int, n_probes: int, repeats: int) -> Iterator[Row]:
         }
 
 
-def peak_bytes(work: Callable[[], object]) -> int:
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 def growth(case: Case, n_samples: int, n_probes: int, repeats: int) -> Row:
     sizes = {
         "base": (n_samples, n_probes),
@@ -109,7 +99,7 @@ def growth(case: Case, n_samples: int, n_probes: int, repeats: int) -> Row:
     inputs = {name: case.make(*size) for name, size in sizes.items()}
     fits = {name: partial(model.fit, X) for name, (model, X) in inputs.items()}
     times = harness.time_side_by_side(fits, repeats)
-    peaks = {name: peak_bytes(fit) for name, fit in fits.items()}
+    peaks = {name: harness.peak_bytes(fit) for name, fit in fits.items()}
     return {
         "case": case.name,
         "NaN": case.missing,

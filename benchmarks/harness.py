@@ -3,6 +3,7 @@
 import argparse
 import json
 import time
+import tracemalloc
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,16 @@ def time_side_by_side(contenders: Mapping[str, Callable[[], object]], repeats: i
             work()
             times[name].append(time.perf_counter() - started)
     return {name: min(taken[1:]) for name, taken in times.items()}
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    """Return the most memory that `work` holds at once, as tracemalloc sees it."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def run(measure: Callable[[bool], Iterable[Mapping[str, Any]]], description: str | None) -> None:

@@ -60,11 +60,8 @@ class Columns:
 def sum_observed(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's sum and count of the cells that are not NaN, in one pass in memory order."""
     sums, counts = np.zeros(matrix.shape[1]), np.zeros(matrix.shape[1])
-    by_probe = abs(matrix.strides[0]) < abs(matrix.strides[1])
-    rows = matrix.T if by_probe else matrix
-    step = max(1, _SUM_CELLS // rows.shape[1])
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
+    by_probe, rows, parts = _in_memory_order(matrix)
+    for part in parts:
         if by_probe:
             _add_along_rows(read_only(rows[part]), sums[part], counts[part])
         else:
@@ -74,13 +71,20 @@ def sum_observed(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def has_infinite(matrix: np.ndarray, n_jobs: int | None) -> bool:
     """Look for an infinite cell, in memory order and on all cores."""
-    rows = matrix.T if abs(matrix.strides[0]) < abs(matrix.strides[1]) else matrix
-    step = max(1, _SUM_CELLS // rows.shape[1])
-    parts = [(rows[start : start + step],) for start in range(0, len(rows), step)]
+    _, rows, parts = _in_memory_order(matrix)
+    tasks = [(rows[part],) for part in parts]
     counts = run_tasks(
-        lambda part: _count_infinite(read_only(part)), parts, n_jobs=n_jobs, shared_memory=True
+        lambda part: _count_infinite(read_only(part)), tasks, n_jobs=n_jobs, shared_memory=True
     )
     return sum(counts) > 0
+
+
+def _in_memory_order(matrix: np.ndarray) -> tuple[bool, np.ndarray, list[slice]]:
+    """Return whether memory runs probe by probe, the matrix with those runs as rows, and parts to read."""
+    by_probe = abs(matrix.strides[0]) < abs(matrix.strides[1])
+    rows = matrix.T if by_probe else matrix
+    step = max(1, _SUM_CELLS // rows.shape[1])
+    return by_probe, rows, [slice(start, start + step) for start in range(0, len(rows), step)]
 
 
 @kernel

@@ -1,13 +1,12 @@
 """The result depends on the values and coordinates alone, not on how they are held or who does the work."""
 
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from joblib import parallel_config
 
+from benchmarks.harness import peak_bytes
 from skregion import AClust, ProbeTable, RegionAggregator, SpaCC
 from skregion.datasets import make_methylation
 
@@ -107,15 +106,6 @@ def test_n_jobs_and_backend_change_nothing(estimator, several_batches):
     for pooled, other_labels in [fit(n_jobs=3), in_processes]:
         np.testing.assert_array_equal(other_labels, labels)
         np.testing.assert_allclose(pooled, expected, rtol=1e-10)
-
-
-def peak_bytes(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("order", "CF")
