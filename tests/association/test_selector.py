@@ -111,6 +111,16 @@ def test_covariates_are_adjusted_for():
         assert loci(DMRSelector(n_regions=1, factors=0).fit(study, Y, covariates=covariates)) == [70]
 
 
+def test_a_covariate_coded_1_2_3_gives_the_weights_of_its_names():
+    codes = 1 + np.arange(60) // 20
+    X = planted([(3, 1.5 * Y + 3.0 * (codes == 2)), (70, 1.2 * Y), (90, Y)])
+    by_code, by_name = (
+        DMRSelector(PROBES, n_regions=5, factors=0).fit(X, Y, covariates=given).results_["weight"]
+        for given in (codes, np.array(list("-abc"))[codes])
+    )
+    pd.testing.assert_series_equal(by_code, by_name)
+
+
 def test_nothing_leaks_from_the_held_out_samples():
     X, rng = planted(), np.random.default_rng(0)
     model = make_pipeline(DMRSelector(PROBES, n_regions=15), RidgeClassifier())

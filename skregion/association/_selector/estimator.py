@@ -25,7 +25,7 @@ from skregion.association._selector.targets import read_targets
 from skregion.base import RegionTransformer
 from skregion.cohort import Cohort, Columns
 from skregion.cohort._handover import with_sheet
-from skregion.cohort._variables import read_column
+from skregion.cohort._variables import encode_covariates
 from skregion.exceptions import ConfoundingWarning, DesignError
 from skregion.genome import ProbesLike, Regions, Track
 from skregion.pooling import POOLING_METHODS, Pooling, Segments
@@ -224,11 +224,7 @@ def _as_numbers(target: pd.Series) -> np.ndarray:
 
 def _residuals(values: np.ndarray, sheet: pd.DataFrame) -> np.ndarray:
     """Return the complete rows of `values`, less their mean and what the covariates in `sheet` explain."""
-    known = np.ones((len(values), 1))
-    if len(sheet.columns):
-        table = pd.concat([read_column(sheet, name) for name in sheet.columns], axis=1)
-        known = np.hstack([known, pd.get_dummies(table).to_numpy(np.float64, na_value=np.nan)])
-        known[table.isna().any(axis=1).to_numpy()] = np.nan
-    complete = ~np.isnan(np.hstack([known, values])).any(axis=1)
-    known, values = known[complete], values[complete]
+    rows, terms = encode_covariates(sheet)
+    complete = ~np.isnan(values[rows]).any(axis=1)
+    known, values = np.vstack([np.ones(len(rows)), terms]).T[complete], values[rows[complete]]
     return values - known @ np.linalg.lstsq(known, values, rcond=None)[0]
