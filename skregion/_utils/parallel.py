@@ -33,7 +33,7 @@ def batch_blocks(offsets: np.ndarray, n_samples: int) -> list[tuple[int, int]]:
     Block `i` holds the probes `offsets[i]:offsets[i + 1]`. A batch `(first, last)` holds the blocks
     `first:last`. Batches depend on the sizes alone, never on the number of workers.
     """
-    cells = np.clip(int(offsets[-1]) * n_samples // _BATCHES_WANTED, _FEWEST_CELLS, _MOST_CELLS)
+    cells = min(max(int(offsets[-1]) * n_samples // _BATCHES_WANTED, _FEWEST_CELLS), _MOST_CELLS)
     if 0 < offsets[-1] * n_samples <= cells:
         return [(0, len(offsets) - 1)]
     marks = np.arange(0, offsets[-1], max(1, cells // n_samples))

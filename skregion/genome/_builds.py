@@ -24,7 +24,9 @@ def standard_build(name: object) -> str | None:
     >>> standard_build("GRCh38.p13"), standard_build(37), standard_build("TAIR10")
     ('hg38', 'hg19', 'TAIR10')
     """
-    given = "" if name is None else "_".join(str(name).split())
+    if name is None:
+        return None
+    given = "_".join(str(name).split())
     bare = re.sub(r"\.p?\d+$|^build|[-_]", "", given.lower())
     known = (build for build, synonyms in _SYNONYMS.items() if re.fullmatch(f"{build}|{synonyms}", bare))
     return next(known, given or None)

@@ -44,7 +44,7 @@ class Karyotype:
 
         23 and 24 mean X and Y, unless the other names or the build show another species.
         """
-        entries, spellings = pd.factorize(pd.Series(chrom, copy=False))
+        entries, spellings = pd.factorize(pd.Series(chrom, copy=False).values)
         standard = [_standard_name(spelling) for spelling in spellings]
         presumed: tuple[str, ...] = ()
         # In a table put together from sources that spell chromosomes differently, 23 beside X shows nothing.

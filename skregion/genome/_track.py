@@ -43,10 +43,11 @@ class Track:
         columns, gaps = columns[order], np.diff(where[order]).astype(np.float64)
 
         # Replicates are put in an order that does not depend on the order of the columns.
-        tied = np.union1d(np.flatnonzero(gaps == 0), np.flatnonzero(gaps == 0) + 1)
-        replicates = columns[tied]
-        rank = means[replicates] if probes.ids is None else probes.ids[replicates].to_numpy(dtype=str)
-        columns[tied] = replicates[np.lexsort((rank, where[order[tied]]))]
+        if len(ties := np.flatnonzero(gaps == 0)):
+            tied = np.union1d(ties, ties + 1)
+            replicates = columns[tied]
+            rank = means[replicates] if probes.ids is None else probes.ids[replicates].to_numpy(dtype=str)
+            columns[tied] = replicates[np.lexsort((rank, where[order[tied]]))]
 
         gaps[np.diff(probes.chrom_codes[columns]) != 0] = np.inf
         return cls(probes, columns, gaps, means, has_positions)

@@ -30,7 +30,7 @@ def solve_complete_blocks(
 
     The probes are ``values[index]``.
     """
-    slack = 1 / np.where(penalties > 0, penalties, 1.0)  # Multiplying is quicker in a sweep.
+    slack = 1 / penalties  # Multiplying is quicker in a sweep.
     n_samples, rows = values.shape[1], 0
     for block in range(len(offsets) - 1):
         rows = max(rows, min(offsets[block + 1] - offsets[block], _LONGEST_BLOCK) + 1)

@@ -57,8 +57,11 @@ class Solver:
         steps, centroids = np.zeros(len(values) + 1), np.empty_like(values)
         space = blocks, _no_messages(n_samples), _scratch(blocks, n_samples)
         sweeps_a_call = max(8, _CALL_CELLS // values.size)
+        last = 0.0
         for gamma in gammas:
-            problem = values, coverage, _penalties(weights, gamma, n_samples), steps
+            if 0 < last < gamma:  # A jump is its step times its penalty, and changes less than either.
+                steps *= last / gamma
+            problem, last = (values, coverage, _penalties(weights, gamma, n_samples), steps), gamma
             done, violation = 0, np.inf
             while violation > self.tol and done < self.max_iter:
                 stop_if_abandoned()

@@ -23,9 +23,9 @@ _GLANCE = 2**12
 # In units of `_unit_of_gamma`. The search goes up from `_START`, and down only if that proves the best.
 _GRID = 2.0 ** np.arange(-4, 6.5, 0.5)
 _START, _FLAT_START = 4, 10
-_RISE_THAT_ENDS_THE_PATH = 1.02
-# The held-out error is flat near the optimum, so a rough solution gives it.
-_SEARCH_TOL = 3e-2
+# A rough solution gives the held-out error to a small part of its sampling error. Long flat stretches
+# converge slowly, so the same violation leaves them further off.
+_SEARCH_TOL, _FLAT_TOL = 0.1, 0.03
 # A cell this many 10-90% ranges beyond that range is an outlier.
 _FENCE = 5
 
@@ -77,22 +77,22 @@ def cross_validate(
     within_noise: bool,
     flat: bool,
 ) -> CrossValidation:
-    """Score `gammas`, or if None a grid scaled to the data, followed until the error has clearly risen.
+    """Score `gammas`, or if None a grid scaled to the data, followed until the error rises.
 
     `within_noise` ends that grid at its unit. Few reads predict each other best when nearly all is fused,
     although the samples together still show where the level changes. `flat` is for data whose few
-    boundaries leave the curve flat and noisy: it holds out more cells, tries every other gamma from a higher
-    start, and stops at the first rise.
+    boundaries leave the curve flat and noisy: it holds out more cells, and tries every other gamma from a
+    higher start.
     """
     sample = _draw(chain, rng)
     _drop_outliers(sample.values, rng)
     _level_pileups(sample.coverage)
-    search = Solver(max(solver.tol, _SEARCH_TOL), solver.max_iter)
+    search = Solver(max(solver.tol, _FLAT_TOL if flat else _SEARCH_TOL), solver.max_iter)
     held_out = _HeldOut(sample, n_folds, flat, rng)
     unit, multiples = _unit_of_gamma(sample), _GRID[_GRID <= 1] if within_noise else _GRID
     grid = unit * multiples if gammas is None else np.unique(gammas)
     errors = np.full((len(grid), n_folds), np.inf)
-    start, stride, rise = (_FLAT_START, 2, 1) if flat else (_START, 1, _RISE_THAT_ENDS_THE_PATH)
+    start, stride = (_FLAT_START, 2) if flat else (_START, 1)
 
     def worth_trying() -> Iterator[int]:
         if gammas is not None:
@@ -100,7 +100,7 @@ def cross_validate(
             return
         for number in range(start, len(grid), stride):
             yield number
-            if errors[number].sum() > rise * errors.sum(axis=1).min():
+            if errors[number].sum() > errors.sum(axis=1).min():
                 break
         for number in reversed(range(0, start, stride)):
             if np.argmin(errors.sum(axis=1)) == number + stride:
@@ -191,10 +191,9 @@ def _draw(chain: Chain, rng: np.random.Generator) -> _Excerpt:
     rows = np.flatnonzero(np.repeat(chosen, sizes))
 
     def gather(read: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        tiles = [read(rows[tile]) for tile in probes[rows].tiles()]
-        return np.concatenate(
-            tiles if len(samples) == probes.n_samples else [t.take(samples, 1) for t in tiles]
-        )
+        if len(samples) == probes.n_samples:
+            return read(rows)
+        return np.concatenate([read(rows[tile]).take(samples, 1) for tile in probes[rows].tiles()])
 
     coverage = (
         chain.read_coverage().take(samples, 1) if probes.coverage is None else gather(chain.read_coverage)
