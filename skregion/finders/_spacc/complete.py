@@ -20,23 +20,22 @@ _LANES = 4
 def solve_complete_blocks(
     values: np.ndarray,
     index: np.ndarray,
-    penalties: np.ndarray,
+    slack: np.ndarray,
     steps: np.ndarray,
     offsets: np.ndarray,
     tol: float,
     max_iter: int,
-) -> tuple[int, float, np.ndarray]:
-    """Fill `steps` from zeros; return the most sweeps, the worst violation, and which blocks were solved.
+    solved: np.ndarray,
+) -> tuple[int, float]:
+    """Fill `steps` from zeros and mark the blocks `solved`; return the most sweeps and the worst violation.
 
-    The probes are ``values[index]``.
+    The probes are ``values[index]``. `slack` is 1 over the penalties, as multiplying is quicker in a sweep.
     """
-    slack = 1 / penalties  # Multiplying is quicker in a sweep.
     n_samples, rows = values.shape[1], 0
     for block in range(len(offsets) - 1):
         rows = max(rows, min(offsets[block + 1] - offsets[block], _LONGEST_BLOCK) + 1)
-    differences, factor = np.zeros((rows, n_samples)), np.empty((rows, rows))
+    differences, factor = np.empty((rows, n_samples)), np.empty((rows, rows))
     points, means, variances = np.empty((rows, n_samples)), np.empty((rows, n_samples)), np.empty(rows)
-    solved = np.zeros(len(offsets) - 1, np.bool_)
     most_sweeps, worst = 0, 0.0
     for block in range(len(offsets) - 1):
         first, last = offsets[block], offsets[block + 1]
@@ -67,12 +66,12 @@ def solve_complete_blocks(
             own, width, slack[first : last + 1], steps[first : last + 1], means, variances, tol, max_iter
         )
         most_sweeps, worst, solved[block] = max(most_sweeps, sweeps), max(worst, violation), True
-    return most_sweeps, worst, solved
+    return most_sweeps, worst
 
 
 @kernel
 def _inner_products(rows: np.ndarray, n_rows: int, out: np.ndarray) -> None:
-    """Fill the lower triangle of `out`, two rows by two, which halves the loads."""
+    """Fill the lower triangle of `out`, two rows by two, which halves the loads. A row more is scratch."""
     for i in range(0, n_rows, 2):
         for j in range(0, i + 1, 2):
             upper, lower, left, right = rows[i], rows[i + 1], rows[j], rows[j + 1]

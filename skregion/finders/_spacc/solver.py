@@ -94,10 +94,9 @@ class Solver:
         values = None if chain.levels is None and chain.probes.lies_ready() else chain.read()
         if chain.probes.coverage is None and chain.sample_weights is None:
             rows = chain.probes.read_in_place() if values is None else in_order(values)
-            sweeps, violation, solved = solve_complete_blocks(
-                *rows, penalties, steps, offsets, self.tol, self.max_iter
-            )
-            efforts.append(Effort(sweeps, violation))
+            slack = 1 / np.where(penalties > 0, penalties, 1.0)
+            effort = solve_complete_blocks(*rows, slack, steps, offsets, self.tol, self.max_iter, solved)
+            efforts.append(Effort(*effort))
         if not solved.all():
             blocks, no_centroids = _blocks(offsets)[~solved], np.empty((0, n_samples))
             problem = chain.read() if values is None else values, chain.read_coverage(), penalties, steps
