@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.stats import norm
 
 from benchmarks import harness, real_data
 from benchmarks.rivals.segmentation import ward
@@ -26,15 +27,17 @@ class Case:
 
     def make(self, n_samples: int, n_probes: int) -> tuple[AClust, np.ndarray]:
         rng = np.random.default_rng(0)
-        X = rng.normal(size=(n_samples, n_probes)) + self.signal * rng.normal(size=(n_samples, 1))
+        # The same at any size: near the threshold, a few percent more signal makes regions far longer.
+        shared = norm.ppf((np.arange(n_samples) + 0.5) / n_samples)[:, None]
+        X = rng.normal(size=(n_samples, n_probes)) + self.signal * shared / shared.std()
         X[rng.random(X.shape) < self.missing] = np.nan
         position = np.cumsum(rng.integers(*self.spacing, n_probes, endpoint=True))
         return AClust(ProbeTable("chr1", position), **self.parameters), X
 
 
 CASES = [
-    Case("one giant block", signal=1.7),
-    Case("one giant block", signal=1.7, missing=0.05),
+    Case("one giant block", signal=1.76),
+    Case("one giant block", signal=1.76, missing=0.05),
     Case("dense sites, unrelated", signal=0, spacing=(2, 10)),
     Case("dense sites, one region", signal=10, spacing=(2, 10)),
     *(

@@ -143,7 +143,7 @@ def _merge_nearby(window: _Window, cut: np.ndarray, reach: np.ndarray, rule: Rul
 
 
 def _link_clusters(window: _Window, chain: ClusterChain, large: LargeClusters, width: int) -> None:
-    depth = min(width // 4, _DEEPEST_SEARCH) if large.rule.linkage == SINGLE else SMALL
+    depth = min(width // 4, _DEEPEST_SEARCH if large.rule.linkage == SINGLE else 2 * SMALL)
     status, verdicts = kernels.PAUSED, np.empty(0, bool)
     while status != kernels.DONE:
         stop_if_abandoned()

@@ -34,12 +34,13 @@ class LargeClusters:
         with np.errstate(divide="ignore", invalid="ignore"):  # NaN stands for an undefined r or bound.
             if self.rule.linkage == SINGLE:
                 return np.array([self._has_close_pair(start, boundary, stop)])
-            joins = None
+            # A test may read the whole cluster, so it tries to double it.
+            joins, size = None, boundary - start
             if self.rule.linkage == AVERAGE and not self.rule.absolute:
-                joins = self._join_by_sums(start, _next_cuts(chain, boundary, self.source.tile_width))
+                ahead = min(size, self.source.tile_width)
+                joins = self._join_by_sums(start, _next_cuts(chain, boundary, ahead))
             if joins is None:
-                # A test reads the whole cluster, so it tries to double it.
-                joins = self._join_by_bounds(start, _next_cuts(chain, boundary, boundary - start))
+                joins = self._join_by_bounds(start, _next_cuts(chain, boundary, size))
         return joins[: _n_leading(joins) + 1]
 
     def _join_by_sums(self, start: int, cuts: np.ndarray) -> np.ndarray | None:
