@@ -136,9 +136,9 @@ def measure(quick: bool) -> Iterator[dict[str, Any]]:
         for task in tasks
     }
     classified = [task for task in tasks if not task.is_regression]
+    means = pd.DataFrame({task: results[task].mean() for task in classified}).T
     for title, (ours, rivals) in COMPARISONS.items():
         yield from (_row(f"AUC, {title}", str(task), results[task], ours, rivals) for task in classified)
-        means = pd.DataFrame({task: results[task].mean() for task in classified}).T
         groups = {
             "mean of all": means,
             "mean of those without a star": means[[not t.set_constants for t in classified]],
@@ -147,6 +147,12 @@ def measure(quick: bool) -> Iterator[dict[str, Any]]:
         yield from (
             _row(f"AUC, {title}", name, rows, ours, rivals) for name, rows in groups.items() if len(rows)
         )
+    ceilings = {"the best method above, picked for each task": means.max(axis=1), "an AUC of 1": 1}
+    for name, best in ceilings.items():
+        yield {
+            "ceiling": name,
+            "mean gain over probes, NB": with_error(best - means["probes, NB"], signed=True),
+        }
     for task in tasks:
         if task.is_regression:
             yield _row("error in years", str(task), results[task], *COMPARISONS["linear"])

@@ -45,7 +45,7 @@ def test_by_default_a_feature_is_a_steadied_sum_as_wide_as_its_weight():
     X = planted([(3, Y)]) * np.random.default_rng(1).uniform(0.1, 2, 600)
     selector = DMRSelector(PROBES, n_regions=7)
     features, spread = selector.fit_transform(X, Y), X.std(ddof=0)
-    sums = ((X - X.mean()) / (spread + spread.median())).T.groupby(selector.labels_).sum().drop(-1).T
+    sums = ((X - X.mean()) / (spread + spread.quantile(0.2))).T.groupby(selector.labels_).sum().drop(-1).T
     assert_allclose(features, sums / sums.std(ddof=0) * selector.results_["weight"].to_numpy())
     assert_allclose(features.var(axis=0).mean(), 1)
 
@@ -62,6 +62,14 @@ def test_a_region_counts_for_less_if_others_repeat_it_or_it_hardly_moves():
     before = DMRSelector(PROBES, n_regions=20, factors=0).fit(planted([(3, Y), (70, Y)]), Y)
     alone = before.results_["weight"].to_numpy()[before.labels_[[17, 352]]]
     assert again[0] / again[1] < 0.7 * alone[0] / alone[1]
+
+
+def test_quiet_regions_keep_their_weight_when_most_probes_are_loud():
+    """As in tumours, where the median probe varies ten times as much as a quiet one."""
+    X = planted([(3, 2.0 * Y), (70, 2.0 * Y)]) * np.where(np.arange(600) < 200, 0.1, 1)
+    selector = DMRSelector(PROBES, n_regions=10, factors=0).fit(X, Y)
+    quiet, loud = selector.results_["weight"].to_numpy()[selector.labels_[[17, 352]]]
+    assert 0.4 * loud < quiet < loud
 
 
 def test_a_region_that_a_hidden_factor_masks_is_found():

@@ -17,10 +17,11 @@ from skregion.pooling import Pooling, Segments
 _Item = TypeVar("_Item")
 
 _PROBES_LOOKED_AT = 2000
-# The penalty, in units of the mean variance of the features that are kept.
-_RIDGE = 3.0
-# In a small study the ridge model would fit noise, so each round of it needs this many samples.
-_MOST_ROUNDS, _SAMPLES_A_ROUND = 2, 20
+# Most probes of a tumour or of mixed tissues carry biology, so the median would overstate the noise.
+_QUIET_SHARE = 0.2
+# In units of the mean variance of the features that are kept. It is fixed, so large studies shrink less.
+_PENALTY = 150.0
+_ROUNDS = 2
 
 
 def best_disjoint(analyses: list[DMRAnalysis], track: Track, n_regions: int) -> tuple[pd.DataFrame, Segments]:
@@ -55,17 +56,17 @@ def _in_turns(queues: Iterable[Iterable[_Item]], n_items: int) -> list[_Item]:
     return list(islice((item for item in turns if item is not None), n_items))
 
 
-def typical_deviation(cohort: Cohort, track: Track) -> float:
-    """Return the median standard deviation of the probes that vary."""
+def quiet_deviation(cohort: Cohort, track: Track) -> float:
+    """Return the standard deviation of a probe that shows little but the noise of measuring."""
     values = cohort.columns(track.columns[:: max(1, len(track) // _PROBES_LOOKED_AT)]).read()
     deviations = np.nanstd(values[np.nanmax(values, axis=1) > np.nanmin(values, axis=1)], axis=1)
-    return float(np.median(deviations)) if len(deviations) else 0.0
+    return float(np.quantile(deviations, _QUIET_SHARE)) if len(deviations) else 0.0
 
 
 def steady_pooling(
-    segments: Segments, cohort: Cohort, means: np.ndarray, typical: float, n_jobs: int | None
+    segments: Segments, cohort: Cohort, means: np.ndarray, quiet: float, n_jobs: int | None
 ) -> tuple[Pooling, np.ndarray, np.ndarray]:
-    """Pool probes over their standard deviation plus the `typical` one, which tames the nearly constant.
+    """Pool probes over their standard deviation plus the `quiet` one, which tames the nearly constant.
 
     Return the pooling, whose features have a variance of 1; those features, as samples x regions; and each
     region's amplitude, which is near 0 if its probes hardly move and near 1 if they move far.
@@ -73,40 +74,34 @@ def steady_pooling(
     pooling = Pooling.learn("zscore", segments, cohort, means, n_jobs)
     inverse = pooling.loadings
     deviations = segments.sum(np.divide(1, inverse, out=np.zeros(len(inverse)), where=inverse > 0))
-    pooling = replace(pooling, loadings=inverse / (1 + typical * inverse))
+    pooling = replace(pooling, loadings=inverse / (1 + quiet * inverse))
     features = pooling.pool(cohort.columns(segments.columns)).T.astype(np.float64)
     spread = features.std(axis=0)
     spread[spread == 0] = 1
     return (
         replace(pooling, loadings=pooling.loadings / spread[segments.regions]),
         features / spread,
-        deviations / np.maximum(deviations + typical * segments.sizes, np.finfo(float).tiny),
+        deviations / np.maximum(deviations + quiet * segments.sizes, np.finfo(float).tiny),
     )
 
 
 def weigh(
     features: np.ndarray, target: np.ndarray, p_values: np.ndarray, amplitudes: np.ndarray, n_kept: int
 ) -> np.ndarray:
-    """Return each region's weight, from its evidence and from what it adds to the others in a ridge model.
+    """Return each region's weight: the root of its slope in a ridge model, whose prior is the evidence.
 
     `features` and `target` are residuals, of the mean and any covariates.
     """
-    # Hidden factors stay in the features, so a region that shows only once they are removed counts for less.
-    lengths = np.linalg.norm(features, axis=0) * np.linalg.norm(target)
-    correlations = (target @ features) / np.where(lengths > 0, lengths, 1)
-    plain = np.sqrt(-len(target) * np.log1p(-np.minimum(correlations**2, 1 - 1e-12)))
-    evidence = np.sqrt(-ndtri(np.clip(p_values, 1e-300, 0.5) / 2) * plain * amplitudes)
-    weights = evidence**2
-    for _ in range(min(_MOST_ROUNDS, len(target) // _SAMPLES_A_ROUND)):
+    weights = ndtri(np.clip(p_values, 1e-300, 0.5) / 2) ** 2 * amplitudes
+    for _ in range(_ROUNDS):
         weights = unit_mean_square(weights, n_kept)
-        slopes = weights * _ridge(features * weights, target)
-        weights = np.sqrt(np.abs(slopes)) * evidence
+        weights = np.sqrt(np.abs(weights * _ridge(features * weights, target)))
     return weights
 
 
 def _ridge(features: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Solve among the samples or among the features, whichever are fewer."""
-    penalty = _RIDGE * len(target) * np.eye(min(features.shape))
+    penalty = _PENALTY * np.eye(min(features.shape))
     if len(target) < features.shape[1]:
         return np.linalg.solve(features @ features.T + penalty, target) @ features
     return np.linalg.solve(features.T @ features + penalty, target @ features)

@@ -16,8 +16,8 @@ from skregion.association._dmr._results import DMRAnalysis
 from skregion.association._selector.choice import (
     best_disjoint,
     heaviest,
+    quiet_deviation,
     steady_pooling,
-    typical_deviation,
     unit_mean_square,
     weigh,
 )
@@ -54,7 +54,7 @@ class DMRSelector(RegionTransformer):
         As in `dmr_scan`. With "auto", regions come from a scan with the hidden factors and from one without.
         The factors stay in the features.
     pooling : {"evidence", "zscore", "mean", "median", "pca"}, default="evidence"
-        "evidence" adds up the probes, each over its standard deviation plus that of a typical probe. The
+        "evidence" adds up the probes, each over its standard deviation plus that of a quiet probe. The
         sum gets the region's weight as its standard deviation, so that PCA or a penalty heeds the best
         regions most. "zscore" is the mean of the standardised probes. The others are in the units of X.
     n_jobs : int, optional
@@ -146,12 +146,12 @@ class DMRSelector(RegionTransformer):
             for analysis in self._scans(cohort, sheet, target)
         ]
         table, places = best_disjoint(analyses, track, _CANDIDATES_A_REGION * self.n_regions)
-        self._typical_deviation = typical_deviation(cohort, track)
+        self._quiet_deviation = quiet_deviation(cohort, track)
         _, features, amplitudes = steady_pooling(
             Segments(track.columns[places.columns], places.offsets),
             cohort,
             track.means,
-            self._typical_deviation,
+            self._quiet_deviation,
             self.n_jobs,
         )
         groups, weights = table.groupby("target").indices, np.zeros(len(table))
@@ -174,7 +174,7 @@ class DMRSelector(RegionTransformer):
     def _learn_pooling(self, segments: Segments, cohort: Cohort, means: np.ndarray) -> Pooling:
         if self.pooling != "evidence":
             return super()._learn_pooling(segments, cohort, means)
-        pooling = steady_pooling(segments, cohort, means, self._typical_deviation, self.n_jobs)[0]
+        pooling = steady_pooling(segments, cohort, means, self._quiet_deviation, self.n_jobs)[0]
         weights = self.results_["weight"].to_numpy()[segments.regions]
         return replace(pooling, loadings=pooling.loadings * weights)
 
