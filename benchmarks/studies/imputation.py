@@ -3,7 +3,8 @@
 Figures are means over the folds of repeated three-fold cross-validation: the root mean square error of the
 values, and a ridge model's AUC or, for an age, its mean absolute error in years. A gain is ours over
 the better of mean and kNN imputation, with its standard error over folds, which overlap. A star marks
-the sets that chose the imputer's constants. Sets are cut to their first 7,000 probes, for kNN's sake.
+the sets seen while choosing the imputer's or the selector's constants. Sets are cut to their first 7,000
+probes, for kNN's sake.
 """
 
 import warnings
