@@ -1,4 +1,4 @@
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 from benchmarks.copy_number_cohort import focal_heights
 from benchmarks.real_data import glioma
 from skregion import Cohort, SpaCC
+from skregion.finders._spacc.sample_levels import _forward_backward
 from skregion.finders._spacc.sample_segments import segment
 from skregion.genome import ProbeTable
 from skregion.io import call_segments, read_copy_number, write_seg
@@ -89,7 +90,9 @@ def test_weights_count_in_a_segments_mean(rng):
     weights = rng.uniform(0.05, 1, (3, 2000))
     cohort = Cohort(rng.normal(0, 0.1, (3, 2000)) / np.sqrt(weights), PROBES, coverage=weights)
     expected = np.average(cohort.values[:, :1000], weights=weights[:, :1000], axis=1)
-    np.testing.assert_allclose(SpaCC(decay="cnv").fit_transform(cohort)[:, 0], expected, atol=1e-3)
+    np.testing.assert_allclose(
+        SpaCC(decay="cnv").fit(cohort).segment(cohort).values[:, 0], expected, atol=1e-3
+    )
 
 
 def test_single_outliers_make_no_region_even_at_a_chromosomes_end(rng):
@@ -97,6 +100,12 @@ def test_single_outliers_make_no_region_even_at_a_chromosomes_end(rng):
     X[0, [0, 500, 999, 1000, 1999]] = [3, -20, 2, 2, -4]
     assert starts(X) == [1000]
     assert np.abs(SpaCC(PROBES, decay="cnv").fit_transform(X)).max() < 0.02
+
+
+def test_an_outlier_at_a_step_goes_to_the_nearer_side(rng):
+    X = rng.normal(0, 0.1, (3, 2000))
+    X[0, 300:312] += [4, *[2] * 10, 4]
+    assert starts(X) == [300, 312, 1000]
 
 
 def test_the_order_of_rows_and_columns_and_threads_do_not_matter(load, rng):
@@ -148,6 +157,29 @@ def test_clear_steps_get_the_best_of_all_partitions(seed):
     options = [[0, *inner, 12] for n in range(4) for inner in combinations(range(2, 11), n)]
     best = min((places for places in options if min(np.diff(places)) > 1), key=cost)
     assert segment(totals, np.array([0, 12]), np.full(13, 12.0)).tolist() == best
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_expected_levels_are_the_average_over_all_paths(seed):
+    rng = np.random.default_rng(seed)
+    values, weights, chances = rng.normal(size=6), rng.uniform(0, 3, 6), rng.random(6)
+    levels = rng.normal(size=3)
+    paths = np.array(list(product(levels, repeat=6)))
+    priors = chances[1:] / 3 + (1 - chances[1:]) * (np.diff(paths) == 0)
+    posterior = priors.prod(axis=1) * np.exp(-((paths - values) ** 2) @ weights / 2)
+    found = _forward_backward(values * weights, weights, chances, levels)
+    np.testing.assert_allclose(found, posterior @ paths / posterior.sum())
+
+
+@pytest.mark.parametrize("n_events", [20, 200])
+def test_features_are_closer_than_segment_means_where_levels_recur(rng, n_events):
+    truth = np.zeros((10, 100 * n_events))
+    for row, start in product(truth, range(0, truth.shape[1], 100)):
+        row[start + rng.integers(30, 50) : start + rng.integers(55, 70)] = rng.choice([-0.8, 0.6])
+    X = truth + rng.normal(0, 0.25, truth.shape)
+    finder = SpaCC(decay="cnv").fit(X)
+    expected, means = finder.inverse_transform(finder.transform(X)), finder.segment(X).values
+    assert np.mean((expected - truth) ** 2) < 0.9 * np.mean((means - truth) ** 2)
 
 
 def test_gliomas_with_noise_keep_their_focal_events(shared, rng):

@@ -17,6 +17,8 @@ _FEWEST_FOR_OFFSETS = 11
 _NOISE_EDGES = 512
 _SIMILAR_NOISE = 1.7
 _FALSE_BOUNDARY_RATE = 0.05
+# A sample steps at a cut if its chi-squared passes this.
+_STEPPING = 3.84
 # Real offsets drift along the genome by less than their own scatter, and by less than this log2 ratio.
 _HIGHEST_WAVE = 0.3
 
@@ -71,11 +73,13 @@ def weigh_samples(chain: Chain) -> tuple[Chain, float]:
     return replace(chain, sample_weights=(quiet / np.fmax(noise, quiet)) ** 2), quiet
 
 
-def confirmed_cuts(chain: Chain, samples: SampleTotals, jumps: np.ndarray, threshold: float) -> np.ndarray:
+def confirmed_cuts(
+    chain: Chain, samples: SampleTotals, jumps: np.ndarray, threshold: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Drop candidate cuts, weakest first, until each one left parts segments whose own means differ.
 
     They must differ by more than `threshold`, as a root mean square over the weighted samples, and by more
-    than noise would anywhere on the chain.
+    than noise would anywhere on the chain. Returns the cuts, and how many samples step at each edge.
     """
     say = np.ones(chain.probes.n_samples) if chain.sample_weights is None else chain.sample_weights
     # Noisy samples hardly jump in the convex solution, and so dilute the jumps of the others.
@@ -83,19 +87,23 @@ def confirmed_cuts(chain: Chain, samples: SampleTotals, jumps: np.ndarray, thres
     sums = samples.between(places)
     is_fixed = np.pad(chain.weights, 1)[places] == 0
     surprise = np.log(len(chain) / _FALSE_BOUNDARY_RATE)
-    cuts = chain.weights == 0
+    cuts, n_stepping = chain.weights == 0, np.zeros(len(chain.weights))
     for run in chain.batches():
         first, last = np.searchsorted(places, [run.start, run.stop])
-        part = running(np.stack([own[:2, first:last] for own in sums], axis=2))
-        kept = _prune(part, is_fixed[first : last + 1], threshold, say, surprise)
-        cuts[places[first + kept[1:-1]] - 1] = True
-    return cuts
+        part = np.stack([running(own[:2, first:last].copy()) for own in sums], axis=2)
+        kept, chi_squares = _prune(part, is_fixed[first : last + 1], threshold, say, surprise)
+        edges = places[first + kept[1:-1]] - 1
+        cuts[edges], n_stepping[edges] = True, np.count_nonzero(chi_squares > _STEPPING, axis=1)
+    return cuts, n_stepping
 
 
 def _prune(
     totals: np.ndarray, is_fixed: np.ndarray, threshold: float, say: np.ndarray, surprise: float
-) -> np.ndarray:
-    """Return which places stay, given running `totals` of shape (2, n_places, n_samples)."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return which places stay, and each sample's chi-squared at the inner ones.
+
+    `totals` run along the places, and have shape (2, n_places, n_samples).
+    """
     kept = np.arange(len(is_fixed))
     while True:
         sums, precision = np.diff(totals[:, kept], axis=1)
@@ -110,7 +118,7 @@ def _prune(
         small = np.where(support > 0, squares - threshold**2, 0) @ say <= 0
         weak = ((evidence <= 1) | small) & ~is_fixed[kept[1:-1]]
         if not weak.any():
-            return kept
+            return kept, support * squares
         # Dropping a cut changes the evidence for its two neighbours, so they wait for the next round.
         rank = np.pad(np.where(weak, evidence, np.inf), 1, constant_values=np.inf)
         dropped = weak & (rank[1:-1] <= rank[:-2]) & (rank[1:-1] <= rank[2:])

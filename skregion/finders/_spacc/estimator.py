@@ -64,8 +64,8 @@ class SpaCC(RegionTransformer):
         with t at ``sqrt(log(n_probes) / n_samples)`` standard deviations of X.
     boundaries : {"any", "shared"}, default="any"
         For ``decay="cnv"``. "any" also keeps a boundary that a single sample clearly has, and mean pooling
-        then gives each sample the mean of its own segment around the region. "shared" keeps only those that
-        pass `threshold`. So do a threshold of 0 and the paper's rule.
+        then gives each sample's expected level in the region, judged from its whole genome. "shared" keeps
+        only those that pass `threshold`. So do a threshold of 0 and the paper's rule.
     center : "auto" or bool, default="auto"
         True subtracts each probe's mean first, so that probes are grouped by how they vary, not by their
         level. "auto" subtracts nothing, except that with ``decay="cnv"`` it removes offsets that probes
@@ -185,7 +185,8 @@ class SpaCC(RegionTransformer):
         if self._own is not None and self.pooling == "mean":
             kept = self.labels_[self._own.columns[self._own.places[:-1]]] >= 0
             for rows, part in self._aligned_parts(cohort, alignment):
-                for row, profile in zip(pooled[rows], self._own.profiles(part, self.n_jobs), strict=True):
+                profiles = self._own.profiles(part, self.n_jobs, expected=True)
+                for row, profile in zip(pooled[rows], profiles, strict=True):
                     np.copyto(row, profile[kept], where=~np.isnan(profile[kept]) & ~np.isnan(row))
         return pooled, observed
 
@@ -244,9 +245,9 @@ class SpaCC(RegionTransformer):
             cuts = supported_cuts(chain, jumps, threshold, None, self.n_jobs)
         elif self.decay == "cnv" and threshold > 0:
             samples = SampleTotals(chain, block_offsets(np.isinf(track.gaps)), self.n_jobs)
-            cuts = confirmed_cuts(chain, samples, jumps, threshold)
+            cuts, n_stepping = confirmed_cuts(chain, samples, jumps, threshold)
             if keeps_own:
-                self._own = find_own_boundaries(samples, track, cuts & linked, self.verbose)
+                self._own = find_own_boundaries(samples, track, n_stepping * linked, self.verbose)
                 cuts = self._own.cuts
             if self.center == "auto" and chain.levels is not None:
                 steps = steps_of_all(chain.levels, track.gaps, cuts, threshold)

@@ -12,6 +12,7 @@ from skregion.cohort import Cohort
 from skregion.cohort._columns import Columns
 from skregion.cohort._sample_runs import sample_batches
 from skregion.finders._spacc.chain import Chain
+from skregion.finders._spacc.sample_levels import expected_levels
 from skregion.finders._spacc.sample_segments import segment
 from skregion.finders._spacc.sample_totals import SampleTotals, by_samples, running
 from skregion.genome import ProbeTable, Track, block_offsets
@@ -50,27 +51,32 @@ class OwnBoundaries:
         places, penalties = np.insert(self.places, at, new), np.insert(self.penalties, at, _PROFILE_PENALTY)
         return replace(self, places=places, penalties=penalties)
 
-    def profiles(self, cohort: Cohort, n_jobs: int | None) -> Iterator[np.ndarray]:
-        """Yield the mean of each sample's own segment around each region, or NaN if it has no value."""
+    def profiles(self, cohort: Cohort, n_jobs: int | None, *, expected: bool) -> Iterator[np.ndarray]:
+        """Yield the mean of each sample's own segment around each region, or NaN if it has no value.
+
+        `expected` averages over the ways to cut the sample, which is closer to the truth but less flat.
+        """
         chain = Chain(cohort.columns(self.columns), np.empty(0))
         if cohort.segmented or self.penalties is None:
             tasks = [(part,) for part in by_samples(chain)]
             for profiles in run_tasks(self._means, tasks, n_jobs=n_jobs):
                 yield from profiles
         else:
-            yield from SampleTotals(chain, self.chromosomes, n_jobs).map(self._fit)
+            yield from SampleTotals(chain, self.chromosomes, n_jobs).map(partial(self._fit, expected))
 
     def at_probes(self, cohort: Cohort, n_jobs: int | None) -> np.ndarray:
-        """Return the `profiles` in the shape of the cohort, with NaN for probes that are in no region."""
-        profiles, fitted = self.profiles(cohort, n_jobs), np.full(cohort.shape, np.nan, cohort.values.dtype)
-        for row, profile in zip(fitted, profiles, strict=True):
+        """Return the segment means in the shape of the cohort, with NaN for probes that are in no region."""
+        fitted = np.full(cohort.shape, np.nan, cohort.values.dtype)
+        for row, profile in zip(fitted, self.profiles(cohort, n_jobs, expected=False), strict=True):
             row[self.columns] = np.repeat(profile, np.diff(self.places))
         return fitted
 
-    def _fit(self, totals: np.ndarray) -> np.ndarray:
+    def _fit(self, expected: bool, totals: np.ndarray) -> np.ndarray:
         assert self.penalties is not None
-        totals = totals.take(self.places, axis=1)
-        cuts = segment(totals, np.searchsorted(self.places, self.chromosomes), self.penalties)
+        totals, chromosomes = totals.take(self.places, axis=1), np.searchsorted(self.places, self.chromosomes)
+        cuts = segment(totals, chromosomes, self.penalties)
+        if expected:
+            return expected_levels(totals, cuts, chromosomes, self.penalties)
         sums, weights, _ = np.diff(totals[:, cuts])
         return np.repeat(sums / np.where(weights > 0, weights, np.nan), np.diff(cuts))
 
@@ -113,9 +119,9 @@ def as_profiles(cohort: Cohort, fitted: np.ndarray, probes: ProbeTable, columns:
 
 
 def find_own_boundaries(
-    samples: SampleTotals, track: Track, shared: np.ndarray, verbose: int
+    samples: SampleTotals, track: Track, n_stepping: np.ndarray, verbose: int
 ) -> OwnBoundaries:
-    """Add to the `shared` cuts those that any one sample clearly has.
+    """Add to the shared cuts, at which `n_stepping` samples step, those that any one sample clearly has.
 
     Each sample is first cut alone. Noise blurs where a step lies, so samples are then cut again, in turn,
     with a lower penalty where others have a cut, until those that share a boundary agree on its place.
@@ -125,14 +131,15 @@ def find_own_boundaries(
     alone = samples.map(
         partial(segment, chromosomes=chromosomes, penalties=lenient), "Cutting samples" if verbose else None
     )
-    given = block_offsets((shared & (gaps > 0)) | np.isinf(gaps))
+    given = block_offsets(((n_stepping > 0) & (gaps > 0)) | np.isinf(gaps))
     places = np.unique(np.concatenate([given, *alone]))
     sums = samples.between(places)
-    edges, is_given = np.searchsorted(places, chromosomes), np.isin(places, given)
+    edges = np.searchsorted(places, chromosomes)
     cuts = [np.searchsorted(places, own) for own in alone]
     counts = np.bincount(np.concatenate(cuts), minlength=len(places))
-    # The more samples placed a shared cut, the less one of them may move it.
-    backing = n_samples**2 * is_given
+    # The more samples placed a shared cut, the less one of them may move it. A few steps nearby can also
+    # make one, in between them, so it has no pull unless a good share of the samples step there.
+    backing = (np.pad(n_stepping, 1)[places] ** 2 / n_samples) ** 2
     # Precise samples go first, and the order of the rows does not matter.
     order, n_found = np.argsort([-own[1].sum(dtype=np.float64) for own in sums]), 0
     for _ in range(_ROUNDS):

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from skregion._utils.jit import kernel
 
 _MAD_TO_SD = 1.4826
-_DIFFERENCES_FOR_NOISE = 8192
+_DIFFERENCES_FOR_NOISE, _DIFFERENCES_FOR_MEDIAN = 8192, 256
 # With less, the rounding of running totals would pass for steps.
 _LEAST_NOISE = 1e-5
 # In standard deviations of one value: an outlier is this far from both neighbours, and a value in the tails
 # this far from the median around it.
 _OUTLYING, _IN_THE_TAILS = 4, 2.5
 _LONGEST_CHANCE_RUN = 4
+# Too little to move a mean, but it puts an outlier at a step on the side that it is nearer to.
+_OUTLIER_TRUST = 1e-6
 # Fewer lone values than this say nothing of how heavy the tails are.
 _FEWEST_IN_A_TAIL = 3
 _WAVE_LAG = 4
@@ -28,7 +29,7 @@ _STRETCH, _ROUGH_SHARE = 64, 0.6
 class SampleNoise:
     """The variance of a value of weight 1, stretches where it is so many times that, and doubtful probes.
 
-    Those keep the share `trust` of their weight, which for an outlier is 0.
+    Those keep the share `trust` of their weight, which for an outlier is next to nothing.
     """
 
     variance: float
@@ -39,8 +40,9 @@ class SampleNoise:
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray | None, chromosomes: np.ndarray) -> Self:
         """Measure one sample, passing over its missing values."""
-        seen = np.flatnonzero(~np.isnan(values))
-        if len(seen) < len(values):
+        seen = np.arange(len(values))
+        if np.isnan(values.sum()):
+            seen = np.flatnonzero(~np.isnan(values))
             values, weights = values[seen], None if weights is None else weights[seen]
         differences = _differences(values, weights, 1)
         noise, rough = max(_noise_of(differences) or 1.0, _LEAST_NOISE), []
@@ -50,29 +52,36 @@ class SampleNoise:
             spread[stretch] *= times
             rough.append((slice(seen[stretch][0], seen[stretch][-1] + 1), times**2))
         trust = _trust_in_tails(values, spread)
-        trust[_outliers(differences, noise, np.searchsorted(seen, chromosomes))] = 0
+        _drop_outliers(differences, _OUTLYING * noise, np.searchsorted(seen, chromosomes), trust)
         doubtful = np.flatnonzero(trust < 1)
         return cls(noise**2 * _waviness(values, weights, noise), rough, seen[doubtful], trust[doubtful])
 
-    def precision(self, n_probes: int, weights: np.ndarray | None) -> np.ndarray:
-        """Return one over each value's variance, times the trust in it."""
+    def precision(self, n_probes: int, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return one over each value's variance, times the trust in it; and which values are outliers."""
         precision = np.full(n_probes, 1 / self.variance) if weights is None else weights / self.variance
         for stretch, times in self.rough:
             precision[stretch] /= times
         precision[self.doubtful] *= self.trust
-        return precision
+        is_outlier = np.zeros(n_probes, bool)
+        is_outlier[self.doubtful] = self.trust == _OUTLIER_TRUST
+        return precision, is_outlier
 
 
 def _noise_of(differences: np.ndarray) -> float:
     """Return the standard deviation of one value from the differences of neighbours, ignoring real steps."""
-    sizes = np.abs(differences[:: 1 + len(differences) // _DIFFERENCES_FOR_NOISE])
-    if not sizes.any():
-        sizes = np.abs(differences)
-    if not sizes.any():
-        return 0.0
+    some = np.sort(np.abs(differences[:: 1 + len(differences) // _DIFFERENCES_FOR_MEDIAN]))
     # The median alone would be coarse for rounded values, and 0 for integer calls.
-    rough = _MAD_TO_SD * np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
-    return float(np.sqrt(np.mean(sizes[sizes <= (4 * rough or np.inf)] ** 2) / 2))
+    rough = _MAD_TO_SD * some[len(some) // 2] if len(some) else 0
+    return float(np.sqrt(_mean_square_within(differences, 4 * rough or np.inf) / 2))
+
+
+@kernel
+def _mean_square_within(values: np.ndarray, limit: float) -> float:
+    squares = count = 0.0
+    for at in range(len(values)):
+        squares += values[at] ** 2 if abs(values[at]) <= limit else 0.0
+        count += 1.0 if abs(values[at]) <= limit else 0.0
+    return squares / max(count, 1.0)
 
 
 def _differences(values: np.ndarray, weights: np.ndarray | None, lag: int) -> np.ndarray:
@@ -113,14 +122,11 @@ def _trust_in_tails(values: np.ndarray, spread: np.ndarray) -> np.ndarray:
 
     Where lone values often stray far, a few also stray side by side, and would pass for a short event.
     """
-    trust, reach = np.ones(len(values)), _LONGEST_CHANCE_RUN
-    probes = np.flatnonzero(_strays(values, _IN_THE_TAILS * spread))
-    if len(probes) == 0:
-        return trust
-    around = np.sort(sliding_window_view(values, 2 * reach + 1)[probes - reach])[:, reach]
+    trust, reach, strays = np.ones(len(values)), _LONGEST_CHANCE_RUN, _strays(values, spread)
+    probes = np.flatnonzero(strays)
+    around = np.sort(values[probes[:, None] + np.arange(-reach, reach + 1)])[:, reach]
     sizes = np.abs(values[probes] - around) / spread[probes]
-    apart = np.diff(probes, prepend=-1, append=len(values)) > 1
-    lone = np.sort(sizes[apart[1:] & apart[:-1]])
+    lone = np.sort(sizes[~strays[probes - 1] & ~strays[probes + 1]])
     if len(lone) >= _FEWEST_IN_A_TAIL:
         sizes = np.minimum(sizes, lone[-_FEWEST_IN_A_TAIL])
         chance = (len(lone) - np.searchsorted(lone, sizes)) / len(values)
@@ -130,11 +136,11 @@ def _trust_in_tails(values: np.ndarray, spread: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _strays(values: np.ndarray, margins: np.ndarray) -> np.ndarray:
-    """Return which values lie further than their margin from the median of those around them."""
+def _strays(values: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Return which values lie in the tails, measured from the median of those around them."""
     strays, reach = np.zeros(len(values), np.bool_), _LONGEST_CHANCE_RUN
     for first in range(len(values) - 2 * reach):
-        value, margin, below, above = values[first + reach], margins[first + reach], 0, 0
+        value, margin, below, above = values[first + reach], _IN_THE_TAILS * spread[first + reach], 0, 0
         for step in range(2 * reach + 1):
             below += values[first + step] < value - margin
             above += values[first + step] > value + margin
@@ -142,14 +148,16 @@ def _strays(values: np.ndarray, margins: np.ndarray) -> np.ndarray:
     return strays
 
 
-def _outliers(differences: np.ndarray, noise: float, chromosomes: np.ndarray) -> np.ndarray:
-    """Return the probes that a large step leads to and a large step back leaves."""
-    steps = np.flatnonzero(np.abs(differences) > _OUTLYING * noise)
-    steps = steps[chromosomes[np.searchsorted(chromosomes, steps + 1)] != steps + 1]
-    on = np.searchsorted(chromosomes, steps, "right") - 1
-    turns = (np.diff(steps) == 1) & (differences[steps[1:]] * differences[steps[:-1]] < 0)
-    # The probe at a chromosome's end has one neighbour to differ from. A short contig could lose all it has.
-    is_long = np.diff(chromosomes) > _LONGEST_CHANCE_RUN
-    is_first = chromosomes[on] == steps
-    is_last = chromosomes[on + 1] == steps + 2
-    return np.concatenate([steps[1:][turns], steps[is_long[on] & is_first], steps[is_long[on] & is_last] + 1])
+@kernel
+def _drop_outliers(differences: np.ndarray, large: float, chromosomes: np.ndarray, trust: np.ndarray) -> None:
+    """Take the trust from the probes that a large step leads to and a large step back leaves."""
+    for number in range(len(chromosomes) - 1):
+        first, last = chromosomes[number], chromosomes[number + 1] - 1
+        for probe in range(first + 1, last):
+            before, after = differences[np.uintp(probe - 1)], differences[np.uintp(probe)]
+            if min(abs(before), abs(after)) > large and before * after < 0:
+                trust[probe] = _OUTLIER_TRUST
+        # The probe at a chromosome's end has one neighbour to differ from. A short contig could lose all.
+        for probe, step in (first, first), (last, last - 1):
+            if last - first >= _LONGEST_CHANCE_RUN and abs(differences[step]) > large:
+                trust[probe] = _OUTLIER_TRUST

@@ -13,6 +13,8 @@ _PROPOSAL_MARGIN = 4.0
 # A place this cheap is weighed even if no window points to it.
 _CHEAP = 7.0
 _FEWEST_PROBES = 2
+# Narrower windows are most of the work, so they wait until no wider one stands out.
+_WIDE = 32
 
 
 def segment(totals: np.ndarray, chromosomes: np.ndarray, penalties: np.ndarray) -> np.ndarray:
@@ -41,8 +43,10 @@ def _propose(totals: np.ndarray, chromosomes: np.ndarray, is_cut: np.ndarray) ->
         if whole <= 0:
             continue
         mean, least = (sums[last] - sums[first]) / whole, 1e-9 * whole
-        best, left, right, width = 0.0, first, first, narrowest
-        while width < last - first:
+        best, found, left, right, width = 0.0, 0.0, first, first, narrowest
+        while 2 * width < last - first:
+            width *= 2
+        while narrowest <= width < last - first and (width >= _WIDE or best == 0 or right - left < _WIDE):
             chance = 2 * np.log((last - first) / width) + _PROPOSAL_MARGIN
             bar, stride = (chance + best) / whole, max(1, width // 4)
             for step in range((last - first - width + stride - 1) // stride + 1):
@@ -51,20 +55,21 @@ def _propose(totals: np.ndarray, chromosomes: np.ndarray, is_cut: np.ndarray) ->
                 inside = weights[stop] - weights[start]
                 excess = sums[stop] - sums[start] - mean * inside
                 if excess * excess > bar * inside * (whole - inside) and least < inside < whole - least:
-                    bar = excess * excess / (inside * (whole - inside))
+                    bar = found = excess * excess / (inside * (whole - inside))
                     best, left, right = bar * whole - chance, np.intp(start), np.intp(stop)
-            width *= 2
+            width //= 2
         if best == 0:
             continue
         for turn in range(3):  # Each end in turn moves to its best place.
-            reach, bar = right - left, 0.0
+            reach = right - left
             fixed, moving = (left, right) if turn % 2 else (right, left)
-            for place in range(max(first, moving - reach), min(last, moving + reach) + 1):
+            for signed in range(max(first, moving - reach), min(last, moving + reach) + 1):
+                place = np.uintp(signed)
                 inside = abs(weights[place] - weights[fixed])
                 excess = sums[place] - sums[fixed] - mean * (weights[place] - weights[fixed])
-                if excess * excess > bar * inside * (whole - inside) and least < inside < whole - least:
-                    bar = excess * excess / (inside * (whole - inside))
-                    left, right = min(place, fixed), max(place, fixed)
+                if excess * excess > found * inside * (whole - inside) and least < inside < whole - least:
+                    found = excess * excess / (inside * (whole - inside))
+                    left, right = min(signed, fixed), max(signed, fixed)
         is_cut[left] = is_cut[right] = True
         pending.append((first, left))
         pending.append((left, right))
@@ -82,7 +87,9 @@ def _relocate(totals: np.ndarray, places: np.ndarray, is_fixed: np.ndarray, pena
         if is_fixed[places[cut]] or room < _FEWEST_PROBES or whole <= 0:
             continue
         mean, best = (sums[last] - sums[first]) / whole, -np.inf
-        for place in range(first + 1, last):
+        for step in range(last - first):
+            # The present place goes first, so that few others are better and the branch is easy to predict.
+            place = np.uintp(first + step if step else places[cut])
             before = weights[place] - weights[first]
             excess = sums[place] - sums[first] - mean * before
             if (

@@ -17,8 +17,8 @@ _Work = Callable[[np.ndarray], np.ndarray]
 class SampleTotals:
     """Each sample's running totals of precision times value, of precision, and of probes.
 
-    They have shape (3, n_probes + 1), and leave out missing values and outliers. They are too large to keep,
-    so each pass adds them up again, with the noise that the first one measured.
+    They have shape (3, n_probes + 1), and leave out missing values; an outlier counts as no probe. They are
+    too large to keep, so each pass adds them up again, with the noise that the first one measured.
     """
 
     def __init__(self, chain: Chain, chromosomes: np.ndarray, n_jobs: int | None) -> None:
@@ -38,10 +38,15 @@ class SampleTotals:
         return self.map(partial(_sums_between, places))
 
 
+@kernel
 def running(sums: np.ndarray) -> np.ndarray:
-    """Add up `sums` along their second axis, from 0."""
-    totals = np.zeros((len(sums), sums.shape[1] + 1, *sums.shape[2:]))
-    np.cumsum(sums, axis=1, dtype=np.float64, out=totals[:, 1:])
+    """Add up each row of `sums`, from 0."""
+    totals = np.zeros((len(sums), sums.shape[1] + 1))
+    for row in range(len(sums)):
+        total = 0.0
+        for item in range(sums.shape[1]):
+            total += sums[row, item]
+            totals[row, item + 1] = total
     return totals
 
 
@@ -59,22 +64,26 @@ def by_samples(chain: Chain) -> list[Chain]:
 def _work_on_each(
     chain: Chain, known: list[SampleNoise], chromosomes: np.ndarray, work: _Work
 ) -> tuple[list[SampleNoise], list[np.ndarray]]:
-    values = np.ascontiguousarray(chain.read().T)
+    values = chain.probes.matrix.take(chain.probes.index, axis=1).astype(np.float64, copy=False)
+    if chain.levels is not None:
+        values -= chain.levels
     weights = [None] * len(values) if chain.probes.coverage is None else chain.probes.read_weights().T
     noises = known or [SampleNoise.of(*sample, chromosomes) for sample in zip(values, weights, strict=True)]
     totals, results = np.zeros((3, len(chain) + 1)), []
     for row, weight, noise in zip(values, weights, noises, strict=True):
-        _accumulate(row, noise.precision(len(row), weight), totals)
+        _accumulate(row, *noise.precision(len(row), weight), totals)
         results.append(work(totals))
     return noises, results
 
 
 @kernel
-def _accumulate(values: np.ndarray, precision: np.ndarray, totals: np.ndarray) -> None:
+def _accumulate(
+    values: np.ndarray, precision: np.ndarray, is_outlier: np.ndarray, totals: np.ndarray
+) -> None:
     total, weight, probes = 0.0, 0.0, 0.0
     for probe in range(len(values)):
         if precision[probe] > 0 and not np.isnan(values[probe]):
             total += precision[probe] * values[probe]
             weight += precision[probe]
-            probes += 1
+            probes += not is_outlier[probe]
         totals[0, probe + 1], totals[1, probe + 1], totals[2, probe + 1] = total, weight, probes

@@ -81,14 +81,13 @@ def cross_validate(
 
     `within_noise` ends that grid at its unit. Few reads predict each other best when nearly all is fused,
     although the samples together still show where the level changes. `flat` is for data whose few
-    boundaries leave the curve flat and noisy: it holds out more cells, and tries every other gamma from a
-    higher start.
+    boundaries leave the curve flat and noisy: it tries every other gamma from a higher start.
     """
     sample = _draw(chain, rng)
     _drop_outliers(sample.values, rng)
     _level_pileups(sample.coverage)
     search = Solver(max(solver.tol, _FLAT_TOL if flat else _SEARCH_TOL), solver.max_iter)
-    held_out = _HeldOut(sample, n_folds, flat, rng)
+    held_out = _HeldOut(sample, n_folds, rng)
     unit, multiples = _unit_of_gamma(sample), _GRID[_GRID <= 1] if within_noise else _GRID
     grid = unit * multiples if gammas is None else np.unique(gammas)
     errors = np.full((len(grid), n_folds), np.inf)
@@ -131,11 +130,10 @@ class _HeldOut:
     probes give up cells of different folds, so that even one copy scores them all.
     """
 
-    def __init__(self, excerpt: _Excerpt, n_folds: int, flat: bool, rng: np.random.Generator) -> None:
+    def __init__(self, excerpt: _Excerpt, n_folds: int, rng: np.random.Generator) -> None:
         values, coverage, weights = excerpt
         n_probes, observed = len(values), ~np.isnan(values)
-        enough = _ENOUGH_HELD_OUT * (4 if flat else 1)
-        copies = min(n_folds, -(-enough * n_folds // max(1, int(np.count_nonzero(observed)))))
+        copies = min(n_folds, -(-_ENOUGH_HELD_OUT * n_folds // max(1, int(np.count_nonzero(observed)))))
         dealt = rng.integers(n_folds, size=values.shape, dtype=np.min_scalar_type(n_folds))
         turns = ((np.arange(n_probes) + np.arange(copies)[:, None]) % n_folds).astype(dealt.dtype)
         cells = np.flatnonzero((dealt == turns[:, :, None]) & observed)
