@@ -57,7 +57,7 @@ def recurrence_scan(
 
     Parameters
     ----------
-    X : Cohort, or array-like of shape (n_samples, n_probes)
+    X : Cohort, SampleRuns, or array-like of shape (n_samples, n_probes)
         Log2 ratios. Unless they are segmented already, ``SpaCC(decay="cnv")`` segments them first.
     probes : ProbeTable or DataFrame, optional
         Not needed for a Cohort that has its own. With none, column order stands for position.
@@ -108,18 +108,17 @@ def recurrence_scan(
     check_number("focal_length", focal_length, 1)
     check_number("min_markers", min_markers, 1, integer=True, words=["auto"])
     check_number("max_q", max_q, 0, 1)
-    cohort = Cohort.of(X, probes)
-    if len(cohort) < 2:
+    given = SampleRuns.of(X, probes) if isinstance(X, SampleRuns) else Cohort.of(X, probes)
+    if (len(given) if isinstance(given, Cohort) else given.n_samples) < 2:
         raise DesignError("Nothing can recur in one sample.", "Give two samples or more.")
-    cohort = _as_segmented(cohort, n_jobs)
-    runs = SampleRuns.of(cohort)
+    runs = SampleRuns.of(_as_segmented(given, n_jobs)) if isinstance(given, Cohort) else given
     runs.refuse_other_scales()
-    n_markers, span = runs.count_markers(cohort), _span(runs)
+    n_markers, span = runs.n_markers, _span(runs)
     if min_markers == "auto":
-        is_dense = span * len(cohort) / max(n_markers.sum(), 1) < _DENSE_SPACING_BP
+        is_dense = span * runs.n_samples / max(n_markers.sum(), 1) < _DENSE_SPACING_BP
         min_markers = _FEWEST_DENSE_MARKERS if is_dense else 1
     focal_length = min(focal_length, _LONGEST_FOCAL_SHARE * span)
-    runs, along = _bridged(runs), _share_of_markers(cohort, runs.track)
+    runs, along = _bridged(runs), np.append(0, np.cumsum(runs.markers)) / runs.markers.sum()
     values, shares = np.nan_to_num(runs.value), along[runs.stop] - along[runs.first]
     baseline = _baseline(runs, values, along, focal_length / span)
 
@@ -137,7 +136,7 @@ def recurrence_scan(
                 scale = "broad" if is_broad or peak["length"] > _SPARSEST * focal_length else "focal"
                 rows.append(peak | {"kind": kind, "scale": scale})
     table = _as_table(rows, runs.track.probes, max_q)
-    table.attrs |= {"scan": "recurrence_scan", "n_samples": len(cohort), "threshold": threshold}
+    table.attrs |= {"scan": "recurrence_scan", "n_samples": runs.n_samples, "threshold": threshold}
     return table
 
 
@@ -164,18 +163,6 @@ def _bridged(runs: SampleRuns) -> SampleRuns:
     gaps = np.flatnonzero(np.isnan(values) & inner)
     values[gaps] = np.median([values[gaps - 1], values[gaps + 1], np.zeros(len(gaps))], axis=0)
     return replace(runs, value=values)
-
-
-def _share_of_markers(cohort: Cohort, track: Track) -> np.ndarray:
-    """Return the share of all markers that lies before each probe. A piece of a segment may hold many."""
-    if cohort.segmented and cohort.coverage is not None:
-        total, n_seen = (
-            cohort.coverage.sum(axis=0, dtype=np.float64),
-            np.count_nonzero(cohort.coverage, axis=0),
-        )
-        markers = total[track.columns] / n_seen[track.columns]
-        return np.append(0, np.cumsum(markers)) / markers.sum()
-    return np.linspace(0, 1, len(track) + 1)
 
 
 def _span(runs: SampleRuns) -> float:

@@ -19,6 +19,8 @@ METHOD_OPTIONS = {
 COUNT_OPTIONS = "layout", "context", "modification"
 # The options of the readers of positions.
 POSITION_OPTIONS = "zero_based", "position_unit"
+# The options that ask for other regions or pooling than the default.
+REGION_OPTIONS = "regions", "method", "min_probes", "pooling", "threshold", *METHOD_OPTIONS["spacc"]
 # With --regions, these options choose between the two tests of an exposure.
 _MODERATED, _GEE = ("factors", "contrast"), ("inference", "min_depth", "pooling")
 _FINDERS = "aclust", "spacc"

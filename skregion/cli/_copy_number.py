@@ -8,7 +8,7 @@ import pandas as pd
 from skregion.association import recurrence_scan
 from skregion.base import RegionTransformer
 from skregion.cli._console import Console
-from skregion.cohort._sample_runs import CALL_THRESHOLD
+from skregion.cohort._sample_runs import CALL_THRESHOLD, SampleRuns
 from skregion.finders import SpaCC, make_finder
 from skregion.io import call_segments, write_seg, write_table, write_track
 from skregion.report import CopyNumberEvents, Study
@@ -20,6 +20,24 @@ def describe_events(
     """Write the segments, the calls and the peaks into `folder`."""
     threshold = CALL_THRESHOLD if options.call_threshold is None else options.call_threshold
     fdr = 0.05 if options.fdr is None else options.fdr
+    profiles = study.segments or _segment(options, study, finder, console)
+    write_seg(profiles, folder / "segments.seg")
+    calls = call_segments(profiles, threshold=threshold)
+    write_table(calls, folder / "calls.tsv")
+
+    events = CopyNumberEvents(profiles, calls, threshold, fdr)
+    study.settings["Calls"] = f"log2 ratio beyond {threshold:g} either way"
+    if profiles.n_samples > 1:
+        console.step("Looking for recurrent gains and losses")
+        max_q = max(0.25, fdr)
+        peaks = recurrence_scan(profiles, threshold=threshold, max_q=max_q)
+        events.peaks = _with_genes_of_the_top(study, peaks)
+        write_table(events.peaks, folder / "peaks.tsv")
+        write_track(events.significant, folder / "peaks.bed")
+    return events
+
+
+def _segment(options: Namespace, study: Study, finder: RegionTransformer, console: Console) -> SampleRuns:
     # Segments at 1 may be ratios or log2 of copies, so they are refused below rather than converted.
     ratios = study.cohort if study.cohort.segmented else study.measurement.as_log_ratios(study.cohort)
     if ratios is not study.cohort:
@@ -31,21 +49,7 @@ def describe_events(
         console.step("Segmenting each sample")
         finder = make_finder("spacc", "copy-number", n_jobs=options.jobs, verbose=console.verbose).fit(ratios)
     assert isinstance(finder, SpaCC)
-    profiles = finder.segment(ratios)
-    write_seg(profiles, folder / "segments.seg")
-    calls = call_segments(profiles, threshold=threshold)
-    write_table(calls, folder / "calls.tsv")
-
-    events = CopyNumberEvents(profiles, calls, threshold, fdr)
-    study.settings["Calls"] = f"log2 ratio beyond {threshold:g} either way"
-    if len(profiles) > 1:
-        console.step("Looking for recurrent gains and losses")
-        max_q = max(0.25, fdr)
-        peaks = recurrence_scan(profiles, threshold=threshold, max_q=max_q, n_jobs=options.jobs)
-        events.peaks = _with_genes_of_the_top(study, peaks)
-        write_table(events.peaks, folder / "peaks.tsv")
-        write_track(events.significant, folder / "peaks.bed")
-    return events
+    return SampleRuns.of(finder.segment(ratios))
 
 
 def _with_genes_of_the_top(study: Study, peaks: pd.DataFrame) -> pd.DataFrame:

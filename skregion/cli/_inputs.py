@@ -9,16 +9,25 @@ import pandas as pd
 
 from skregion import io
 from skregion._utils.words import count
-from skregion.cli._arguments import COUNT_OPTIONS, POSITION_OPTIONS, given, option_for, settle_by_data
+from skregion.cli._arguments import (
+    COUNT_OPTIONS,
+    POSITION_OPTIONS,
+    REGION_OPTIONS,
+    given,
+    option_for,
+    settle_by_data,
+)
 from skregion.cli._console import Console
 from skregion.cli._samples import check_columns, read_sheet
-from skregion.cohort import Cohort, detect_measurement
+from skregion.cohort import Cohort, SampleRuns, detect_measurement
 from skregion.exceptions import InputError
 from skregion.genome import refuse_mixed_builds
 from skregion.report import Study
 
-# A reader returns the cohort, and its manifest if it has one.
-_Reader = Callable[[Namespace, Console], tuple[Cohort, pd.DataFrame | None]]
+# Past so many values at the breakpoints of all samples, `find` pools segments over windows instead.
+_MOST_VALUES, _WINDOWS = 2**25, 4000
+# A reader returns the data, and their manifest if they have one.
+_Reader = Callable[[Namespace, Console], tuple[Cohort | SampleRuns, pd.DataFrame | None]]
 
 
 def read_study(options: Namespace, console: Console) -> Study:
@@ -37,7 +46,8 @@ def read_study(options: Namespace, console: Console) -> Study:
     if options.genes:
         console.step(f"Reading {options.genes}")
         genes = io.read_genes(options.genes)
-    cohort, manifest = read(options, console)
+    data, manifest = read(options, console)
+    cohort = data.in_windows(_WINDOWS) if isinstance(data, SampleRuns) else data
     if gene_sets is not None and genes is None and "gene" not in getattr(manifest, "columns", ()):
         raise InputError(
             "--gene-sets needs genes, and no file names any.", "Add --genes with a GTF or BED file."
@@ -53,6 +63,7 @@ def read_study(options: Namespace, console: Console) -> Study:
 
     measurement = detect_measurement(cohort, kind=kind)
     study = Study(name, cohort, measurement, manifest, genes, gene_sets, regions, options.command_line)
+    study.segments = data.of_samples(~empty) if isinstance(data, SampleRuns) else None
     settle_by_data(options, measurement.is_copy_number, study.has_reads)
     if genes is not None:
         refuse_mixed_builds({"the data": study.probes.build, str(options.genes): genes.attrs.get("build")})
@@ -137,11 +148,21 @@ def _read_counts(options: Namespace, console: Console) -> tuple[Cohort, None]:
     return io.read_counts(options.files, n_jobs=options.jobs, verbose=bool(console.verbose), **chosen), None
 
 
-def _read_copy_number(options: Namespace, console: Console) -> tuple[Cohort, None]:
+def _read_copy_number(options: Namespace, console: Console) -> tuple[Cohort | SampleRuns, None]:
+    """Leave segments as they are if their matrix, which grows with the square of the samples, is large."""
     console.step(f"Reading {_name_of(options.files)}")
-    return io.read_copy_number(
-        options.files, markers=options.manifest, **given(options, "samples", "build")
-    ), None
+    chosen = given(options, "samples", "build")
+    needs_matrix = options.command != "find" or given(options, "manifest", *REGION_OPTIONS)
+    if not needs_matrix and io.copy_number_layout(options.files[0]) == "segments":
+        segments = io.read_segments(options.files, **chosen)
+        if segments.n_samples * len(segments.track) > _MOST_VALUES:
+            console.warn(
+                f"{count(segments.n_samples, 'sample')} break at {len(segments.track):,} places, so "
+                f"features.tsv holds their means over about {_WINDOWS:,} windows. Segments, calls and peaks "
+                "are exact. For other features, add --regions or --markers."
+            )
+            return segments, None
+    return io.read_copy_number(options.files, markers=options.manifest, **chosen), None
 
 
 def _empty_samples(values: np.ndarray) -> np.ndarray:

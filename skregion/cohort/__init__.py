@@ -3,5 +3,6 @@
 from skregion.cohort._cohort import Cohort
 from skregion.cohort._columns import Columns
 from skregion.cohort._measurement import Measurement, detect_measurement
+from skregion.cohort._sample_runs import SampleRuns
 
-__all__ = ["Cohort", "Columns", "Measurement", "detect_measurement"]
+__all__ = ["Cohort", "Columns", "Measurement", "SampleRuns", "detect_measurement"]

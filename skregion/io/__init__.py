@@ -1,7 +1,13 @@
 """Reading matrices, manifests, sample sheets and BED files, and writing tables."""
 
 from skregion.io._bed import read_bed
-from skregion.io._copy_number import call_segments, copy_number_layout, read_copy_number, write_seg
+from skregion.io._copy_number import (
+    call_segments,
+    copy_number_layout,
+    read_copy_number,
+    read_segments,
+    write_seg,
+)
 from skregion.io._counts import COUNT_LAYOUTS, holds_counts, read_counts
 from skregion.io._gene_sets import read_gene_sets
 from skregion.io._genes import read_genes
@@ -27,6 +33,7 @@ __all__ = [
     "read_matrix",
     "read_matrix_and_probes",
     "read_samples",
+    "read_segments",
     "read_track",
     "write_cohort",
     "write_seg",

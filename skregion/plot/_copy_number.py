@@ -10,7 +10,6 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from skregion._utils.parameters import check_choice, check_number
-from skregion.cohort import Cohort
 from skregion.cohort._sample_runs import CALL_THRESHOLD, SampleRuns
 from skregion.genome import ProbesLike, ProbeTable, refuse_mixed_builds
 from skregion.plot._display import BLUE, GREY, RED, Display, add_legend, as_label
@@ -57,12 +56,7 @@ class GenomeBins:
         bounds = np.column_stack([self.left, self.right]).ravel()
         edges = np.interp(self.edges, bounds, np.repeat(covered, 2)[1:-1])
         means = np.empty((runs.n_samples, _N_BINS))
-        for sample, own in enumerate(runs.by_sample()):
-            knots, values = covered[np.append(0, runs.stop[own])], runs.value[own]
-            total, length = (
-                np.diff(np.interp(edges, knots, np.append(0, np.cumsum(part * np.diff(knots)))))
-                for part in (np.nan_to_num(values), ~np.isnan(values))
-            )
+        for sample, (total, length) in enumerate(runs.integrate(self.right - self.left, edges)):
             means[sample] = total / np.where(length > 1e-3 * (self.edges[1] - self.edges[0]), length, np.nan)
         return means
 
@@ -115,7 +109,7 @@ class FrequencyDisplay(Display):
 
         Parameters
         ----------
-        X : Cohort, or array-like of shape (n_samples, n_probes)
+        X : Cohort, SampleRuns, or array-like of shape (n_samples, n_probes)
             Segmented log2 ratios, from `read_copy_number` or `SpaCC.segment`.
         peaks : DataFrame, optional
             From `recurrence_scan`. Focal peaks get a dot, and broad ones a bar. A focal peak is named by the
@@ -133,7 +127,7 @@ class FrequencyDisplay(Display):
         check_number("threshold", threshold)
         check_number("fdr", fdr, 0, 1)
         check_number("max_labels", max_labels, integer=True)
-        runs = SampleRuns.of(Cohort.of(X, probes))
+        runs = SampleRuns.of(X, probes)
         runs.refuse_other_scales()
         return cls(runs, peaks, threshold, fdr, max_labels).plot(ax)
 
@@ -217,8 +211,8 @@ class CopyNumberDisplay(Display):
 
     figsize = (10, 5)
 
-    def __init__(self, runs: SampleRuns, sample_ids: pd.Index | None, order: str, limit: float) -> None:
-        self._bins, self.sample_ids, self.limit = GenomeBins(runs), sample_ids, limit
+    def __init__(self, runs: SampleRuns, order: str, limit: float) -> None:
+        self._bins, self.sample_ids, self.limit = GenomeBins(runs), runs.sample_ids, limit
         self.values = self._bins.means(runs)
         self.order = np.arange(runs.n_samples)
         if order == "similarity" and runs.n_samples > 2:
@@ -238,7 +232,7 @@ class CopyNumberDisplay(Display):
 
         Parameters
         ----------
-        X : Cohort, or array-like of shape (n_samples, n_probes)
+        X : Cohort, SampleRuns, or array-like of shape (n_samples, n_probes)
             Log2 ratios, best segmented, as from `read_copy_number` or `SpaCC.segment`.
         probes : ProbeTable or DataFrame, optional
             Not needed for a Cohort that has its own.
@@ -250,10 +244,9 @@ class CopyNumberDisplay(Display):
         """
         check_choice("order", order, ("similarity", "given"))
         check_number("limit", limit, 0.01)
-        cohort = Cohort.of(X, probes)
-        runs = SampleRuns.of(cohort)
+        runs = SampleRuns.of(X, probes)
         runs.refuse_other_scales()
-        return cls(runs, cohort.sample_ids, order, limit).plot(ax)
+        return cls(runs, order, limit).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         axis, edges, n_samples = self._bins.axis, self._bins.edges, len(self.values)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from skregion._utils.words import count
 from skregion.base import RegionTransformer
-from skregion.cohort import Cohort
+from skregion.cohort import SampleRuns
 from skregion.plot import CopyNumberDisplay, FrequencyDisplay, RegionDisplay
 from skregion.plot._groups import rows_of_samples
 from skregion.plot._window import Window
@@ -24,7 +24,7 @@ _N_PEAKS_LISTED = {"focal": 30, "broad": 20}
 class CopyNumberEvents:
     """Each sample's segmented `profiles`, with their `calls` at `threshold` and the `peaks` that recur."""
 
-    profiles: Cohort
+    profiles: SampleRuns
     calls: pd.DataFrame
     threshold: float
     fdr: float
@@ -37,8 +37,8 @@ class CopyNumberEvents:
         return self.peaks[self.peaks["q_value"] <= self.fdr]
 
     def __str__(self) -> str:
-        segments = f"{count(len(self.calls), 'segment')} in {count(len(self.profiles), 'sample')}."
-        if len(self.profiles) == 1:
+        segments = f"{count(len(self.calls), 'segment')} in {count(self.profiles.n_samples, 'sample')}."
+        if self.profiles.n_samples == 1:
             return segments
         n_gains, n_losses = ((self.significant["kind"] == kind).sum() for kind in ("gain", "loss"))
         return f"{segments} Recurrent at FDR {100 * self.fdr:g}%: {n_gains:,} gained, {n_losses:,} lost."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from skregion._utils.words import count
 from skregion.annotation import annotate
-from skregion.cohort import Cohort, Measurement
+from skregion.cohort import Cohort, Measurement, SampleRuns
 from skregion.genome import ProbeTable, members_of
 
 _MOST_SITES_LISTED = 1_000_000
@@ -38,6 +38,8 @@ class Study:
     gene_sets: dict[str, list[str]] | None = None
     saved_regions: pd.DataFrame | None = None
     command_line: str = ""
+    # Set if the cohort holds only their means over windows.
+    segments: SampleRuns | None = None
     settings: dict[str, object] = field(default_factory=dict)
     left_out: list[LeftOut] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -94,6 +94,22 @@ def test_segments_give_the_known_glioma_events(run, shared, tmp_path):
     result.assert_declared("find")
 
 
+def test_many_segments_give_the_same_events_without_their_matrix(run, tmp_path, monkeypatch):
+    rows = ["empty\t1\t1\t9000\tNA"]
+    for n in range(12):
+        rows += [f"T{n}\t1\t1\t{400 + n}\t0", f"T{n}\t1\t{401 + n}\t450\t1.5", f"T{n}\t1\t451\t9000\t0"]
+    (path := tmp_path / "cohort.seg").write_text("\n".join(["ID\tchrom\tstart\tend\tseg.mean", *rows]))
+    whole = run("find", path, out=tmp_path / "whole")
+    monkeypatch.setattr("skregion.cli._inputs._MOST_VALUES", 100)
+    monkeypatch.setattr("skregion.cli._inputs._WINDOWS", 4)
+    lean = run("find", path)
+    assert "windows" in lean.stderr and "windows" not in whole.stderr
+    assert lean.table("features.tsv").shape == (3, 12) and len(lean.table("peaks.tsv")) == 1
+    for name in "segments.seg", "calls.tsv", "peaks.tsv", "left_out.tsv":
+        pd.testing.assert_frame_equal(lean.table(name), whole.table(name), rtol=1e-4)
+    assert len(run("find", path, "--pooling", "median").table("features.tsv")) == 14
+
+
 @pytest.mark.parametrize("n_samples", [1, 3])
 def test_bins_are_segmented_and_called(run, tmp_path, n_samples):
     rng, start = np.random.default_rng(0), 100_000 * np.arange(300)

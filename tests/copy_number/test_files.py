@@ -1,3 +1,5 @@
+from itertools import pairwise, product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,9 +8,10 @@ from hypothesis import strategies as st
 
 from benchmarks.real_data import glioma
 from skregion import Cohort, SpaCC
+from skregion.cohort import SampleRuns
 from skregion.exceptions import DataWarning, InputError, LimitError
 from skregion.genome import ProbeTable
-from skregion.io import call_segments, copy_number_layout, read_copy_number, write_seg
+from skregion.io import call_segments, copy_number_layout, read_copy_number, read_segments, write_seg
 from skregion.io._copy_number import reader
 
 ROWS = [
@@ -181,6 +184,31 @@ def test_what_is_written_reads_back_the_same(tmp_path_factory, cells, name, widt
     assert list(again.sample_ids) == [name, "B"]
     measured = ~np.isnan(values).all(axis=0)
     np.testing.assert_array_equal(again.values[:, measured], values[:, measured])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_segments_without_a_matrix_are_those_of_the_matrix(save, seed):
+    rng, rows = np.random.default_rng(seed), [("Z", 1, 1, 5, 2, 0.5)]
+    for name, chrom in product("ABC", [1, 2, "X"]):
+        for start, stop in pairwise(np.unique(rng.integers(1, 30, 5))):
+            rows.append((name, chrom, start, stop - 1, rng.integers(1, 9), rng.choice([np.nan, 0, 0, -1])))
+    path = save("cohort.seg", *rows)
+    segments, cohort = read_segments(path), read_copy_number(path)
+    for name in "sample", "first", "stop", "value", "n_markers", "markers":
+        np.testing.assert_allclose(getattr(segments, name), getattr(SampleRuns.of(cohort), name), rtol=1e-6)
+    windows, lengths = segments.in_windows(4), cohort.probes.end - cohort.probes.position + 1
+    for column, window in enumerate(windows.probes.to_frame().itertuples()):
+        start = cohort.probes.position
+        inside = (cohort.probes.chrom == window.chrom) & (start >= window.position) & (start <= window.end)
+        means = np.ma.average(np.ma.masked_invalid(cohort.values[:, inside]), 1, lengths[inside])
+        np.testing.assert_allclose(windows.values[:, column], means.filled(np.nan), atol=1e-12)
+
+
+def test_segments_and_matrices_are_not_mistaken_for_each_other(save):
+    with pytest.raises(InputError, match="needs a matrix"):
+        SpaCC(decay="cnv").fit(read_segments(save("cohort.seg", *ROWS)))
+    with pytest.raises(InputError, match="holds bins"):
+        read_segments(save("A.cnr", BINS, ("chr1", 0, 100, "-", 0.5, 30, 1)))
 
 
 def test_calls_follow_the_threshold_and_need_log_ratios():

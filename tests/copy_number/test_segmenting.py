@@ -36,6 +36,14 @@ def test_one_patients_amplification_keeps_its_height(rng):
     np.testing.assert_array_equal(finder.transform(X[7:8]), finder.transform(X)[7:8])
 
 
+@pytest.mark.parametrize("offsets", [0, 0.2])
+def test_a_new_samples_own_event_is_segmented(rng, offsets):
+    X = rng.normal(0, 0.1, (21, 2000)) + lfilter([1], [1, -0.7], rng.normal(0, offsets, 2000))
+    X[20, 300:312] += 2.4
+    calls = call_segments(SpaCC(PROBES, decay="cnv").fit(X[:20]).segment(X[20:]))
+    assert list(calls["n_markers"]) == [300, 12, 688, 1000]
+
+
 def test_shared_boundaries_leave_out_a_small_private_event(rng):
     X = rng.normal(0, 0.2, (60, 2000))
     X[0, 300:400] += 0.5

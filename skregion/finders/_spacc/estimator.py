@@ -154,6 +154,8 @@ class SpaCC(RegionTransformer):
     def segment(self, X: Any) -> Cohort:
         """Return each sample's fitted copy-number profile: at each probe, the mean of its segment.
 
+        With ``decay="cnv"`` and its defaults, a new sample may also step where no fitted one does.
+
         Parameters
         ----------
         X : array-like of shape (n_samples, n_probes), Cohort or AnnData

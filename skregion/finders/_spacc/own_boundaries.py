@@ -30,13 +30,15 @@ _ROUNDS = 3
 class OwnBoundaries:
     """Where samples step, counted in probes along `columns`, and what a step there costs.
 
-    `places` includes the offsets of the `chromosomes`. Segmented data have no `penalties`.
+    `places` includes the offsets of the `chromosomes`. `penalties` has an entry before each probe and after
+    the last; segmented data have none. `levels` are the probe offsets that the fit removed.
     """
 
     columns: np.ndarray
     chromosomes: np.ndarray
     places: np.ndarray
-    penalties: np.ndarray | None
+    penalties: np.ndarray | None = None
+    levels: np.ndarray | None = None
 
     @property
     def cuts(self) -> np.ndarray:
@@ -46,10 +48,10 @@ class OwnBoundaries:
     def with_common(self, cuts: np.ndarray) -> "OwnBoundaries":
         """Add new boundaries that all samples have."""
         assert self.penalties is not None
-        new = np.flatnonzero(cuts) + 1
-        at = np.searchsorted(self.places, new)
-        places, penalties = np.insert(self.places, at, new), np.insert(self.penalties, at, _PROFILE_PENALTY)
-        return replace(self, places=places, penalties=penalties)
+        places = np.union1d(self.places, np.flatnonzero(cuts) + 1)
+        return replace(
+            self, places=places, penalties=np.where(np.pad(cuts, 1), _PROFILE_PENALTY, self.penalties)
+        )
 
     def profiles(self, cohort: Cohort, n_jobs: int | None, *, expected: bool) -> Iterator[np.ndarray]:
         """Yield the mean of each sample's own segment around each region, or NaN if it has no value.
@@ -66,17 +68,24 @@ class OwnBoundaries:
 
     def at_probes(self, cohort: Cohort, n_jobs: int | None) -> np.ndarray:
         """Return the segment means in the shape of the cohort, with NaN for probes that are in no region."""
-        fitted = np.full(cohort.shape, np.nan, cohort.values.dtype)
-        for row, profile in zip(fitted, self.profiles(cohort, n_jobs, expected=False), strict=True):
-            row[self.columns] = np.repeat(profile, np.diff(self.places))
+        own, fitted = self, np.full(cohort.shape, np.nan, cohort.values.dtype)
+        if self.penalties is not None:  # A sample that was not fitted has steps of its own.
+            samples = SampleTotals(
+                Chain(cohort.columns(self.columns), np.empty(0), self.levels), self.chromosomes, n_jobs
+            )
+            found = samples.map(partial(segment, chromosomes=self.chromosomes, penalties=self.penalties))
+            own = replace(self, places=np.unique(np.concatenate([self.places, *found])))
+        for row, profile in zip(fitted, own.profiles(cohort, n_jobs, expected=False), strict=True):
+            row[self.columns] = np.repeat(profile, np.diff(own.places))
         return fitted
 
     def _fit(self, expected: bool, totals: np.ndarray) -> np.ndarray:
         assert self.penalties is not None
-        totals, chromosomes = totals.take(self.places, axis=1), np.searchsorted(self.places, self.chromosomes)
-        cuts = segment(totals, chromosomes, self.penalties)
+        totals, penalties = totals.take(self.places, axis=1), self.penalties[self.places]
+        chromosomes = np.searchsorted(self.places, self.chromosomes)
+        cuts = segment(totals, chromosomes, penalties)
         if expected:
-            return expected_levels(totals, cuts, chromosomes, self.penalties)
+            return expected_levels(totals, cuts, chromosomes, penalties)
         sums, weights, _ = np.diff(totals[:, cuts])
         return np.repeat(sums / np.where(weights > 0, weights, np.nan), np.diff(cuts))
 
@@ -97,7 +106,7 @@ def stated_boundaries(values: Columns, track: Track) -> OwnBoundaries:
             seen = np.flatnonzero(~np.isnan(row))
             cuts[seen[1:][np.diff(row[seen]) != 0] - 1] = True
     places = block_offsets(cuts & (track.gaps > 0))
-    return OwnBoundaries(track.columns, block_offsets(np.isinf(track.gaps)), places, None)
+    return OwnBoundaries(track.columns, block_offsets(np.isinf(track.gaps)), places)
 
 
 def as_profiles(cohort: Cohort, fitted: np.ndarray, probes: ProbeTable, columns: np.ndarray) -> Cohort:
@@ -152,8 +161,9 @@ def find_own_boundaries(
             counts[cuts[sample]] += 1
         n_found = int(np.count_nonzero(counts)) - len(edges)
     kept = counts > 0  # A shared cut that no sample takes lay just beside the step.
-    odds = 2 * np.log(n_samples / counts[kept])
-    return OwnBoundaries(track.columns, chromosomes, places[kept], np.minimum(_PROFILE_PENALTY + odds, price))
+    penalties = np.pad(np.where(gaps > 0, price, np.inf), 1)
+    penalties[places[kept]] = np.minimum(_PROFILE_PENALTY + 2 * np.log(n_samples / counts[kept]), price)
+    return OwnBoundaries(track.columns, chromosomes, places[kept], penalties, samples.levels)
 
 
 def _new_boundary_penalty(n_cells: int, n_segments: int, n_found: int) -> float:

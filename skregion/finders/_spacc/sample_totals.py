@@ -22,7 +22,7 @@ class SampleTotals:
     """
 
     def __init__(self, chain: Chain, chromosomes: np.ndarray, n_jobs: int | None) -> None:
-        self.n_samples, self.n_probes = chain.probes.n_samples, len(chain)
+        self.n_samples, self.n_probes, self.levels = chain.probes.n_samples, len(chain), chain.levels
         self.chromosomes, self._n_jobs, self._parts = chromosomes, n_jobs, by_samples(chain)
         self._noise: list[list[SampleNoise]] = [[] for _ in self._parts]
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from skregion._utils.parameters import check_choice
 from skregion._utils.words import count
-from skregion.cohort import Cohort
+from skregion.cohort import Cohort, SampleRuns
 from skregion.exceptions import DataWarning, FileFormatError, InputError, LimitError
 from skregion.genome import ProbesLike, ProbeTable
 from skregion.io._copy_number.intervals import Intervals, read_intervals
@@ -66,12 +66,7 @@ def read_copy_number(
     B -0.5 -0.5
     """
     check_choice("dtype", np.dtype(dtype).name, ("float64", "float32"))
-    tables = [read_intervals(file, value) for file in list_files(paths)]
-    for other in (table for table in tables if table.is_bins != tables[0].is_bins):
-        raise InputError(
-            f"One of {tables[0].file} and {other.file} holds bins, and the other segments.",
-            "Give the .cnr files or the .cns files, not both.",
-        )
+    tables = _read_alike(paths, value)
     if tables[0].is_bins and markers is not None:
         raise InputError("Markers were given, but the files hold bins.", "Leave the markers out.")
     tables, ids, sheet = _name_samples(tables, paths, samples)
@@ -84,6 +79,41 @@ def read_copy_number(
         values, coverage = segments.spread(probes, dtype, share_markers=markers is None)
     frame = pd.DataFrame(values, ids, probes.ids, copy=False)
     return Cohort(frame, probes, sheet, coverage, segmented=not tables[0].is_bins)
+
+
+def read_segments(
+    paths: Paths, *, samples: Any = None, build: str | None = None, value: str | None = None
+) -> SampleRuns:
+    """Read tables of segments as they are, in memory that grows only with their number.
+
+    Parameters
+    ----------
+    paths, build, value
+        As in `read_copy_number`.
+    samples : path or DataFrame, optional
+        A sample sheet, whose ids name files that have no sample column.
+
+    Returns
+    -------
+    SampleRuns
+        For `call_segments`, `write_seg`, `recurrence_scan` and the displays of copy number. Models need the
+        matrix that `read_copy_number` makes.
+    """
+    tables = _read_alike(paths, value)
+    if tables[0].is_bins:
+        raise InputError(f"{tables[0].file} holds bins, not segments.", "Use read_copy_number.")
+    tables, ids, _ = _name_samples(tables, paths, samples)
+    return FileSegments.gather(tables, ids, build).as_runs()
+
+
+def _read_alike(paths: Paths, value: str | None) -> list[Intervals]:
+    tables = [read_intervals(file, value) for file in list_files(paths)]
+    for other in (table for table in tables if table.is_bins != tables[0].is_bins):
+        raise InputError(
+            f"One of {tables[0].file} and {other.file} holds bins, and the other segments.",
+            "Give the .cnr files or the .cns files, not both.",
+        )
+    return tables
 
 
 def _name_samples(
@@ -156,6 +186,6 @@ def _refuse_too_many(n_samples: int, n_probes: int) -> None:
     if n_samples * n_probes > MOST_CELLS:
         raise LimitError(
             f"{count(n_samples, 'sample')} at {n_probes:,} places make more than {MOST_CELLS:,} values.",
-            "Read fewer samples or, for segments, give markers= at the spacing that you need.",
-            command_remedy="Give fewer samples, or one chromosome at a time.",
+            "Read fewer samples. Segments can be read by read_segments, or at fewer markers=.",
+            command_remedy="Give fewer samples or, for segments, fewer --markers.",
         )

@@ -12,8 +12,9 @@ import polars as pl
 from numpy.typing import DTypeLike
 
 from skregion._utils.words import count
+from skregion.cohort._sample_runs import SampleRuns, pile_up
 from skregion.exceptions import DataWarning, FileFormatError, InputError
-from skregion.genome import ProbesLike, ProbeTable, refuse_mixed_builds
+from skregion.genome import ProbesLike, ProbeTable, Track, block_offsets, refuse_mixed_builds
 from skregion.genome._chromosomes import UNPLACED, linear_coordinate
 from skregion.io._cells import is_number
 from skregion.io._copy_number.intervals import Intervals
@@ -31,7 +32,7 @@ _POSITION_MASK = 2**40 - 1
 class FileSegments:
     """Segments by sample and then in genome order, disjoint within a sample."""
 
-    n_samples: int
+    ids: pd.Index
     sample: np.ndarray
     places: ProbeTable
     value: np.ndarray
@@ -70,9 +71,7 @@ class FileSegments:
         places = ProbeTable(rows["chrom"].to_numpy(), start, end=end, build=build)
         spacing = np.clip(np.sum(end - start) / len(ids) // _FEWEST_PSEUDO_MARKERS, 1, _PSEUDO_MARKER_BP)
         n_markers = np.where(given > 0, given, 1 + (end - start) // spacing)
-        return cls(
-            len(ids), rows["row"].to_numpy().astype(np.intp), places, rows["value"].to_numpy(), n_markers
-        )
+        return cls(ids, rows["row"].to_numpy().astype(np.intp), places, rows["value"].to_numpy(), n_markers)
 
     def pieces(self) -> ProbeTable:
         """Cut the genome at both ends of every segment, and keep the pieces that some sample covers."""
@@ -87,6 +86,31 @@ class FileSegments:
             chrom, first & _POSITION_MASK, end=(stop - 1) & _POSITION_MASK, build=self.places.build
         )
 
+    def as_runs(self) -> SampleRuns:
+        """Return what `SampleRuns.of` would find in the `pieces`' matrix, without making it."""
+        pieces = self.pieces()
+        track, where = (
+            Track.along(pieces, np.zeros(len(pieces))),
+            linear_coordinate(pieces.chrom_codes, pieces.position),
+        )
+        starts, stops = self._bounds(self.places.chrom_codes)
+        first, stop = np.searchsorted(where, [starts, stops])
+        density = pile_up(first, stop, self.n_markers / (stops - starts), len(pieces))
+        markers = density / pile_up(first, stop, None, len(pieces)) * (pieces.end - pieces.position + 1)
+
+        goes_on = (starts[1:] == stops[:-1]) & (np.diff(self.sample) == 0) & (np.diff(self.value) == 0)
+        joined, origin = block_offsets(~goes_on), self.sample * len(pieces)
+        first, stop = (origin + first)[joined[:-1]], (origin + stop)[joined[1:] - 1]
+        chromosomes = np.arange(len(self.ids))[:, None] * len(pieces) + block_offsets(np.isinf(track.gaps))
+        cells = np.unique(np.concatenate([first, stop, chromosomes.ravel()]))[:-1]
+        value, n_markers, at = (
+            np.full(len(cells), np.nan),
+            np.zeros(len(cells), np.intp),
+            np.searchsorted(cells, first),
+        )
+        value[at], n_markers[at] = self.value[joined[:-1]], np.add.reduceat(self.n_markers, joined[:-1])
+        return SampleRuns.starting_at(track, markers, self.ids, cells, value, n_markers)
+
     def spread(
         self, probes: ProbeTable, dtype: DTypeLike, share_markers: bool
     ) -> tuple[np.ndarray, np.ndarray | None]:
@@ -100,11 +124,11 @@ class FileSegments:
             raise InputError("No segment holds any of the markers.", "Check their chromosomes and build.")
         if n_lost := np.count_nonzero(stop == first):
             _warn_of_lost(int(n_lost), "between the markers")
-        values = np.full((self.n_samples, len(probes)), np.nan, dtype)
+        values = np.full((len(self.ids), len(probes)), np.nan, dtype)
         shares = np.zeros(values.shape, np.float32) if share_markers else None
         density = self.n_markers / (self.places.end - self.places.position + 1)
         widths = probes.end - probes.position + 1
-        bounds = np.searchsorted(self.sample, np.arange(self.n_samples + 1))
+        bounds = np.searchsorted(self.sample, np.arange(len(self.ids) + 1))
         for sample, own in enumerate(map(slice, bounds[:-1], bounds[1:])):
             sizes = stop[own] - first[own]
             columns = order[np.repeat(stop[own] - np.cumsum(sizes), sizes) + np.arange(sizes.sum())]

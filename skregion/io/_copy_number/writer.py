@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from skregion._utils.parameters import check_number
-from skregion.cohort import Cohort
 from skregion.cohort._placeholders import MISSING
 from skregion.cohort._sample_runs import CALL_THRESHOLD, SampleRuns
 from skregion.exceptions import InputError
@@ -26,7 +25,7 @@ def call_segments(
 
     Parameters
     ----------
-    X : Cohort, or array-like of shape (n_samples, n_probes)
+    X : Cohort, SampleRuns, or array-like of shape (n_samples, n_probes)
         Segmented log2 ratios, from `read_copy_number` or `SpaCC.segment`. A run of one value is a segment.
     probes : ProbeTable or DataFrame, optional
         Not needed for a Cohort that has its own.
@@ -48,10 +47,9 @@ def call_segments(
     1      A  chr7    200  300          2        1.20     gain
     """
     check_number("threshold", threshold)
-    cohort = Cohort.of(X, probes)
-    segments = SampleRuns.of(cohort)
+    segments = SampleRuns.of(X, probes)
     segments.refuse_other_scales()
-    table = _as_table(cohort, segments)
+    table = _as_table(segments)
     ratio = table["log2_ratio"]
     table["call"] = np.select([ratio > threshold, ratio < -threshold], ["gain", "loss"], "neutral")
     return table
@@ -62,31 +60,31 @@ def write_seg(X: Any, path: PathLike, probes: ProbesLike | None = None) -> None:
 
     Parameters
     ----------
-    X : Cohort, or array-like of shape (n_samples, n_probes)
+    X : Cohort, SampleRuns, or array-like of shape (n_samples, n_probes)
         Segmented log2 ratios, from `read_copy_number` or `SpaCC.segment`. A run of one value is a segment,
         and missing values get no row.
     path : str or path
     probes : ProbeTable or DataFrame, optional
         Not needed for a Cohort that has its own.
     """
-    cohort = Cohort.of(X, probes)
-    names = _sample_names(cohort)
+    segments = SampleRuns.of(X, probes)
+    names = _sample_names(segments)
     for name in (name for name in names if name in MISSING or re.search(r"^[#\s]|[\t\r\n]|\s$", name)):
         raise InputError(f"A .seg file cannot hold the sample name {name!r}.", "Rename that sample.")
     for name in names[names.duplicated()]:
         raise InputError(f"Two samples are named {name!r}.", "Give each a name of its own.")
-    table = _as_table(cohort, SampleRuns.of(cohort))
+    table = _as_table(segments)
     table["chrom"] = table["chrom"].str.replace(r"^chr(\d+|X|Y)$", r"\1", regex=True)  # As GISTIC has them.
     write_table(table.set_axis(_SEG_HEADER, axis=1), path)
 
 
-def _sample_names(cohort: Cohort) -> pd.Index:
-    if cohort.sample_ids is None:
-        return pd.Index([f"sample{row}" for row in range(len(cohort))])
-    return cohort.sample_ids.astype(str)
+def _sample_names(segments: SampleRuns) -> pd.Index:
+    if segments.sample_ids is None:
+        return pd.Index([f"sample{row}" for row in range(segments.n_samples)])
+    return segments.sample_ids.astype(str)
 
 
-def _as_table(cohort: Cohort, segments: SampleRuns) -> pd.DataFrame:
+def _as_table(segments: SampleRuns) -> pd.DataFrame:
     probes, columns = segments.track.probes, segments.track.columns
     seen = ~np.isnan(segments.value)
     sample, first, last = (
@@ -108,11 +106,11 @@ def _as_table(cohort: Cohort, segments: SampleRuns) -> pd.DataFrame:
         )
     table = pd.DataFrame(
         {
-            "sample": _sample_names(cohort)[sample],
+            "sample": _sample_names(segments)[sample],
             "chrom": chrom,
             "start": start,
             "end": end,
-            "n_markers": np.maximum(segments.count_markers(cohort)[seen], 1),
+            "n_markers": np.maximum(segments.n_markers[seen], 1),
             "log2_ratio": segments.value[seen],
         }
     )
