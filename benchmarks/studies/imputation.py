@@ -1,5 +1,7 @@
 """A model trained on a whole array meets a tenth of its probes, or sequencing at a mean depth of 5.
 
+"Biased" stands for another platform: the betas are also stretched by 10% about 0.5, and 1% are random.
+
 Figures are means over the folds of repeated three-fold cross-validation: the root mean square error of the
 values, and a ridge model's AUC or, for an age, its mean absolute error in years. A gain is ours over
 the better of mean and kNN imputation, with its standard error over folds, which overlap. A star marks
@@ -44,6 +46,8 @@ def _damaged(X: pd.DataFrame, rng: np.random.Generator) -> dict[str, Cohort]:
         reads = rng.poisson(DEPTH, X.shape)
         fractions = rng.binomial(reads, X.fillna(0)) / np.maximum(reads, 1)
         cases[f"depth {DEPTH}"] = Cohort(0 * X + fractions, coverage=reads)
+        other = (1.1 * X - 0.05).clip(0, 1).mask(rng.random(X.shape) < 0.01, rng.random(X.shape))
+        cases["90% absent, biased"] = Cohort(other * np.where(kept, 1, np.nan))
     return cases
 
 

@@ -42,8 +42,13 @@ def conditional_mean(model, sample, depth):
     values = (sample[model.blocks.columns] - model.means) / model.scales
     seen = ~np.isnan(values)
     noise = np.diag((model.read_variances / depth[model.blocks.columns])[seen])
-    across = factors @ factors[seen].T
-    expected = across @ np.linalg.solve(across[seen] + np.diag(local.diagonal()[seen]) + noise, values[seen])
+    factors, biases = factors[:, :-2], factors[seen, -2:]
+    across, limit = factors @ factors[seen].T, 4 * np.sqrt(1 + noise.diagonal())
+    inverse = np.linalg.inv(across[seen] + np.diag(local.diagonal()[seen]) + noise)
+    tamed = values[seen].clip(-limit, limit)
+    bias = np.linalg.solve(np.eye(2) + biases.T @ inverse @ biases, biases.T @ inverse @ tamed)
+    bias *= 1 - 6 / max(bias @ biases.T @ inverse @ tamed, 6)
+    expected = across @ inverse @ (tamed - biases @ bias)
     expected += local[:, seen] @ np.linalg.solve(local[seen][:, seen] + noise, (values - expected)[seen])
     return (model.means + model.scales * expected).clip(0, 1)[np.argsort(model.blocks.columns)]
 
@@ -95,6 +100,15 @@ def test_reads_are_shrunk_by_their_depth(data):
     assert error(imputer.transform(shallow), truth) < 0.9 * error(probe_by_probe, truth)
     assert_allclose(imputer.transform(deep), deep.values, atol=1e-3)
     assert error(imputer.fit_transform(shallow), truth) < 0.6 * error(shallow, truth)
+
+
+def test_percentages_are_filled_as_fractions_are(data):
+    shallow = sequenced(data.X[50:], 5)
+    percent = Cohort(100 * shallow.to_frame(), coverage=shallow.coverage)
+    for train, scaled in [(data.X[:50], 100 * data.X[:50]), (shallow, percent)]:
+        expected = ProbeImputer(data.probes).fit(train).transform(shallow)
+        filled = ProbeImputer(data.probes).fit(scaled).transform(percent)
+        assert_allclose(np.asarray(filled) / 100, expected, atol=2e-3)
 
 
 def test_betas_that_overshoot_are_still_fractions_but_centred_ones_are_not(data):
@@ -173,3 +187,8 @@ def test_an_age_clock_survives_the_loss_of_nine_probes_in_ten(load):
         for share in (1, 0.1)
     )
     assert tenth < 1.3 * whole
+
+    # Sequencing reaches further towards 0 and 1 than an array does, and some probes of an array are faulty.
+    few, rng = X.iloc[test, ::10], np.random.default_rng(0)
+    for other in (1.1 * few - 0.05).clip(0, 1), few.mask(rng.random(few.shape) < 0.02, 1 - few):
+        assert np.abs(clock.predict(other) - age.iloc[test]).mean() < 1.7 * whole

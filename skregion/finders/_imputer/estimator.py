@@ -14,7 +14,7 @@ from skregion.cohort import Cohort
 from skregion.cohort._containers import with_ids
 from skregion.cohort._handover import as_frame, is_cohort, with_values
 from skregion.exceptions import DataWarning, InputError
-from skregion.finders._imputer.covariance import Predictor
+from skregion.finders._imputer.covariance import N_BIASES, Predictor
 from skregion.finders._imputer.training import learn_covariance
 from skregion.genome import ProbesLike
 
@@ -39,7 +39,7 @@ class ProbeImputer(ProbeTransformer):
     Attributes
     ----------
     n_factors_ : int
-        The number of genome-wide factors: at most 64.
+        The number of genome-wide factors: at most 62.
     never_observed_ : ndarray
         The columns that had no value in training. `transform` gives them `mean_`.
     mean_ : float
@@ -54,7 +54,9 @@ class ProbeImputer(ProbeTransformer):
     The probes are taken as Gaussian, with a covariance of low rank plus a full matrix for each block of up
     to eight probes that are at most 1 kb apart. The blocks' matrices come from the residuals of each training
     sample when it is predicted from the others, so a probe counts for as much as it proved predictable.
-    A fraction of `d` reads has an error of variance ``mean(b * (1 - b)) / d``.
+    A fraction of `d` reads has an error of variance ``mean(b * (1 - b)) / d``. A sample is placed on the
+    factors allowing for a shift and a stretch of all its values, as on another platform, and with no probe
+    counting for more than four standard deviations.
 
     References
     ----------
@@ -93,7 +95,7 @@ class ProbeImputer(ProbeTransformer):
             raise InputError("The matrix has no observed value.", "Check that it is not all NaN.")
         self._covariance = learn_covariance(cohort, self.probes_, means, self.n_jobs)
         self.never_observed_, self.mean_ = np.flatnonzero(np.isnan(means)), np.nanmean(means)
-        self._gives_cohorts, self.n_factors_ = fit_params["is_cohort"], len(self._covariance.steps)
+        self._gives_cohorts, self.n_factors_ = fit_params["is_cohort"], len(self._covariance.steps) - N_BIASES
 
     def transform(self, X: ArrayLike) -> np.ndarray | Cohort:
         """Return the training probes, none missing.

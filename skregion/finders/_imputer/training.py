@@ -10,16 +10,18 @@ from skregion._utils.jit import read_only
 from skregion._utils.parallel import batch_blocks, run_tasks
 from skregion.cohort import Cohort, Columns
 from skregion.finders._imputer import kernels
-from skregion.finders._imputer.covariance import Covariance, read_noise
+from skregion.finders._imputer.covariance import N_BIASES, Covariance, read_noise
 from skregion.genome import ProbeTable, Track, block_offsets
 from skregion.pooling import Segments
 
 _BLOCK_GAP, _BLOCK_WIDTH = 1000, 8
-_MOST_FACTORS = 64
+_MOST_FACTORS = 64 - N_BIASES  # A whole number of vector instructions.
 _MOST_SAMPLES_EXACTLY = 1000
 # The factors keep this share of their variance: the residuals of held-out samples stand for the rest.
 _FACTOR_SHARE = 0.6
 _RIDGE = 0.5
+# How far another platform typically shifts and stretches a sample, as a share of the spread of the means.
+_TYPICAL_BIAS = 0.1
 # From this share of the variance on, errors of reading would pass for weak factors.
 _SHALLOW = 0.1
 # From this share of cells on, filling the gaps moves the factors.
@@ -33,8 +35,8 @@ _LEAST_VARIANCE, _LEAST_RESIDUAL, _LEAST_INDEPENDENT = 0.05, 1e-3, 0.1
 def learn_covariance(cohort: Cohort, probes: ProbeTable, means: np.ndarray, n_jobs: int | None) -> Covariance:
     """Learn from the columns whose entry in `means` is not NaN."""
     blocks = _blocks(probes, means)
-    are_fractions = _are_fractions(cohort.values, means[blocks.columns])
-    training = _Training.of(cohort.columns(blocks.columns), means[blocks.columns], are_fractions)
+    full_scale = _full_scale(cohort.values, means[blocks.columns])
+    training = _Training.of(cohort.columns(blocks.columns), means[blocks.columns], full_scale)
     axes = _SampleAxes.of(training.filled)
     if training.is_noisy or training.observed.mean() < 1 - _MANY_GAPS:
         for _ in range(2):
@@ -44,7 +46,11 @@ def learn_covariance(cohort: Cohort, probes: ProbeTable, means: np.ndarray, n_jo
         axes = axes.above_noise(len(training.filled))
     local = training.sweep(axes, blocks, n_jobs, refill=not training.is_noisy)
 
-    loadings = training.filled @ axes.vectors
+    levels = training.means - training.means.mean()
+    loadings = training.filled @ np.pad(axes.vectors, ((0, 0), (0, N_BIASES)))
+    loadings *= np.sqrt(_FACTOR_SHARE / max(len(cohort) - 1, 1))
+    loadings[:, -2] = _TYPICAL_BIAS * levels.std() / training.scales
+    loadings[:, -1] = _TYPICAL_BIAS * levels / training.scales
     steps = np.maximum(np.abs(loadings).max(axis=0), 1e-6) / 127
     loadings /= steps
     return Covariance(
@@ -53,16 +59,19 @@ def learn_covariance(cohort: Cohort, probes: ProbeTable, means: np.ndarray, n_jo
         training.scales,
         training.read_variances,
         np.rint(loadings, out=loadings).astype(np.int8),
-        steps.astype(np.float64) * np.sqrt(_FACTOR_SHARE / max(len(cohort) - 1, 1)),
+        steps.astype(np.float64),
         local.astype(np.float16),
-        are_fractions,
+        full_scale,
     )
 
 
-def _are_fractions(values: np.ndarray, means: np.ndarray) -> bool:
-    """Removing a batch takes some betas past 0 or 1, but not their means. Centred betas are no fractions."""
-    overshoot = max(-np.fmin.reduce(values, None), np.fmax.reduce(values, None) - 1)
-    return bool(overshoot <= 0 or (overshoot < 0.5 and means.min() > 1e-6 and means.max() < 1))
+def _full_scale(values: np.ndarray, means: np.ndarray) -> int | None:
+    """Removing a batch takes some betas past 0 or 1, but few means. Centred betas are no fractions."""
+    least, most = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+    full = 100 if most > 50 else 1
+    overshoot = max(-least, most - full) / full
+    are_inside = np.mean((means > 1e-6 * full) & (means < full)) > 0.9
+    return full if overshoot <= 0 or (overshoot < 0.5 and are_inside) else None
 
 
 def _blocks(probes: ProbeTable, means: np.ndarray) -> Segments:
@@ -130,7 +139,7 @@ class _Training:
     mean_noise: float
 
     @classmethod
-    def of(cls, probes: Columns, means: np.ndarray, are_fractions: bool) -> Self:
+    def of(cls, probes: Columns, means: np.ndarray, full_scale: int | None) -> Self:
         means = means.astype(np.float32)
         filled = np.empty((len(probes), probes.n_samples), np.float32)
         observed, read_variances = np.empty(filled.shape, bool), np.zeros(len(probes), np.float32)
@@ -139,13 +148,15 @@ class _Training:
             values = probes[tile].read(np.float32)
             observed[tile] = ~np.isnan(values)
             filled[tile] = np.where(observed[tile], values - means[tile, None], 0)
-            if are_fractions and probes.coverage is not None:
+            if full_scale and probes.coverage is not None:
                 depth = probes[tile].read_weights()
-                read_variances[tile] = _read_variances(values, depth)
+                read_variances[tile] = full_scale**2 * _read_variances(values / full_scale, depth)
                 noise_sums[tile] = read_noise(read_variances[tile, None], depth).sum(axis=1)
         counts, squares = np.count_nonzero(observed, axis=1), np.einsum("ij,ij->i", filled, filled)
-        if are_fractions and probes.coverage is None:
-            read_variances = np.maximum(means * (1 - means) - squares / counts, 1e-3).astype(np.float32)
+        if full_scale and probes.coverage is None:
+            read_variances[:] = np.maximum(
+                means * (full_scale - means) - squares / counts, 1e-3 * full_scale**2
+            )
         variances = squares / np.maximum(counts - 1, 1)
         typical = np.median(variances[variances > 0]) if variances.any() else 1.0
         scales = np.sqrt(variances + typical * np.maximum(_LEAST_VARIANCE, 1 / counts)).astype(np.float32)
