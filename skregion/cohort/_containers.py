@@ -80,8 +80,10 @@ def unpack(X: Any) -> Unpacked:
             "A Dask or lazy polars frame is not supported.",
             "Call .compute() or .collect() first; for values that do not fit in memory, pass a numpy memmap.",
         )
-    if (names := getattr(X, "columns", None)) is not None:  # polars makes a new list each time.
-        return Unpacked(_frame_values(X), as_ids(names), getattr(X, "index", None))
+    if _is_instance(X, "polars", "DataFrame"):  # pandas indexes an array four times as fast as a list.
+        return Unpacked(_frame_values(X), as_ids(np.array(X.columns, object)))
+    if hasattr(X, "columns"):
+        return Unpacked(_frame_values(X), as_ids(X.columns), getattr(X, "index", None))
     if _is_instance(X, "scipy.sparse", "sparray") or _is_instance(X, "scipy.sparse", "spmatrix"):
         raise _sparse_error()
     return Unpacked(np.where(np.ma.getmaskarray(X), np.nan, X.data) if np.ma.isMaskedArray(X) else X)

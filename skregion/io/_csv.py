@@ -112,7 +112,9 @@ def split_cells(text: str, separator: str) -> list[tuple[int, list[str]]]:
     """Return the number of each row's first line, and its cells. For small texts."""
     if not text:
         return []
-    cells, first_line, n_cells = split_lines(text.encode(), separator)
+    # Even rows are then parsed only once. Any more than the least, and Arrow would pad blank lines.
+    width = min(line.strip(WHITESPACE).count(separator) for line in text.splitlines()) + 1
+    cells, first_line, n_cells = split_lines(text.encode(), separator, width)
     rows = cells.to_numpy().tolist()
     return [(line, row[:n]) for line, row, n in zip(first_line.tolist(), rows, n_cells.tolist(), strict=True)]
 

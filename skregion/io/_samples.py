@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 
 from skregion.cohort._cells import ROUNDED_BARCODE, cleaned
-from skregion.cohort._placeholders import NO_NUMBER
+from skregion.cohort._placeholders import NO_NUMBER, is_placeholder
 from skregion.cohort._sample_ids import CHIP_HEADINGS, IdSource, best_source, headed, id_sources
 from skregion.exceptions import AmbiguousInputError, FileFormatError, IdMismatchError
 from skregion.io._cells import is_number, refuse_summary_row, to_numbers, uses_decimal_comma
@@ -18,6 +18,9 @@ from skregion.io._files import PathLike, reading
 from skregion.io._geo import read_characteristics
 from skregion.io._parquet_table import ParquetTable, is_parquet
 from skregion.io._text_table import TextTable
+
+_CODE = re.compile(rf"0\d+|\d{{16,}}|{ROUNDED_BARCODE.pattern}")
+_WHOLE_NUMBER = re.compile(r"[-+]?\d{1,15}")
 
 
 def read_samples(path: PathLike, *, match: Iterable[str] | None = None) -> pd.DataFrame:
@@ -46,18 +49,20 @@ def read_samples(path: PathLike, *, match: Iterable[str] | None = None) -> pd.Da
     """
     with reading(path) as file:
         columns, separator = _read_columns(file)
-        text = pd.DataFrame(columns, dtype=object)
-        source = _id_source(text.mask(text == ""), None if match is None else pd.Index(list(map(str, match))))
-        ids = ["" if pd.isna(cell) else cell for cell in source.ids]
+        text = pd.DataFrame(
+            {name: [cell or None for cell in cells] for name, cells in columns.items()}, dtype=object
+        )
+        source = _id_source(text, None if match is None else pd.Index(list(map(str, match))))
+        ids = [cell if isinstance(cell, str) else "" for cell in source.ids.tolist()]
         _check_ids(source.name, ids, allow_blank=match is not None)
-    typed = {name: _typed(cells, separator) for name, cells in text.items() if name and name != source.name}
-    for chips in headed(text, CHIP_HEADINGS):  # pandas writes a barcode as a float if another one is missing.
-        if chips.name in typed:
-            typed[chips.name] = _as_text(cleaned(chips.str.removesuffix(".0").astype("category"))).astype(
-                "category"
-            )
-    samples = pd.DataFrame(typed, text.index).set_axis(pd.Index(ids, name=source.name or "sample"))
-    return samples[samples.index != ""]
+    chips = [column.name for column in headed(text, CHIP_HEADINGS)]
+    typed = {
+        name: _as_chips(cells) if name in chips else _typed(cells, separator).array
+        for name, cells in columns.items()
+        if name and name != source.name
+    }
+    samples = pd.DataFrame(typed, pd.Index(ids, name=source.name or "sample"))
+    return samples[samples.index != ""] if "" in ids else samples
 
 
 def _read_columns(file: Path) -> tuple[dict[str, list[str]], str]:
@@ -116,18 +121,22 @@ def _check_ids(name: object, ids: list[str], allow_blank: bool) -> None:
         )
 
 
-def _typed(cells: pd.Series, separator: str) -> pd.Series:
+def _typed(cells: list[str], separator: str) -> pd.Series:
     """Return a column as numbers if it holds numbers. A doubtful one stays text, and is refused if used."""
-    given = [cell for cell in cells if cell not in NO_NUMBER]
-    is_code = any(re.fullmatch(r"0\d+|\d{16,}", cell) or ROUNDED_BARCODE.fullmatch(cell) for cell in given)
+    distinct = set(cells)
+    given = distinct - NO_NUMBER
     with suppress(AmbiguousInputError):
-        if given and not is_code and all(map(is_number, given)):
-            numbers = to_numbers(pl.Series(cells.tolist()), uses_decimal_comma(given, separator)).to_pandas()
-            is_whole = all(re.fullmatch(r"[-+]?\d{1,15}", cell) for cell in cells)
-            return cleaned(numbers.astype("int64") if is_whole else numbers)
-        cells = cleaned(cells)
-    return _as_text(cells) if cells.dtype == object else cells
+        if given and all(map(is_number, given)) and not any(map(_CODE.fullmatch, given)):
+            numbers = to_numbers(pl.Series(cells), uses_decimal_comma(given, separator)).to_numpy()
+            is_whole = all(map(_WHOLE_NUMBER.fullmatch, distinct))
+            return cleaned(pd.Series(numbers.astype("int64" if is_whole else "float64")))
+        if (column := cleaned(pd.Series(cells, dtype=object))).dtype != object:
+            return column
+        cells = column.tolist()
+    return pd.Series([cell if isinstance(cell, str) and cell else None for cell in cells])
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
-    return pd.Series([None if pd.isna(cell) or cell == "" else cell for cell in cells])
+def _as_chips(cells: list[str]) -> pd.Categorical:
+    # pandas writes a barcode as a float if another one is missing.
+    barcodes = {cell: cell.removesuffix(".0") for cell in set(cells) if not is_placeholder(cell)}
+    return pd.Categorical(list(map(barcodes.get, cells)))
