@@ -1,5 +1,6 @@
 """Where regions lie among gene models."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,15 @@ import pyarrow as pa
 from skregion.annotation._lists import gene_contexts, join_distinct, nearest_starts
 from skregion.exceptions import IdMismatchError
 from skregion.genome import ProbeTable, intervals_of, refuse_mixed_builds
+from skregion.genome._chromosomes import linear_coordinate
 
 PROMOTER = (1500, 500)
 
 
 def describe_by_genes(spans: ProbeTable, genes: pd.DataFrame, promoter: tuple[int, int]) -> dict[str, Any]:
     """Return the columns that gene models fill, with a row for each of `spans`."""
+    from bioframe.core.arrops import closest_intervals, overlap_intervals  # Slow to import.
+
     reach = with_promoters(genes, promoter)
     refuse_mixed_builds({"the regions": spans.build, "the genes": reach.build})
     codes = spans.karyotype.codes_in(reach.karyotype)[spans.chrom_codes]
@@ -23,7 +27,6 @@ def describe_by_genes(spans: ProbeTable, genes: pd.DataFrame, promoter: tuple[in
             f"The regions are on {list(spans.chromosomes[:3])}, the genes on {list(reach.chromosomes[:3])}.",
             "Use genes whose chromosomes are named as the regions' are, such as GENCODE's or Ensembl's.",
         )
-    regions = _half_open(codes, spans.position, spans.end)
     direction, tss = _starts(genes)
     names = pa.array(genes["gene"].astype(str).to_numpy(object), pa.string())
 
@@ -32,7 +35,19 @@ def describe_by_genes(spans: ProbeTable, genes: pd.DataFrame, promoter: tuple[in
             np.clip(tss[found], spans.position[owners], spans.end[owners]) - tss[found]
         )
 
-    owners, found = _pairs("overlap", regions, _half_open(reach.chrom_codes, reach.position, reach.end))
+    def pairs(
+        operation: Callable[..., Any], rows: np.ndarray, start: np.ndarray, end: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the regions, in order, and the genes among `rows` that `operation` pairs with them."""
+        owners, found = operation(
+            *_half_open(codes, spans.position, spans.end), *_half_open(reach.chrom_codes, start, end)[:, rows]
+        )
+        found = rows[found]
+        kept = np.flatnonzero((codes[owners] == reach.chrom_codes[found]) & (codes[owners] >= 0))
+        kept = kept[np.argsort(owners[kept] * len(genes) + found[kept], kind="stable")]
+        return owners[kept], found[kept]
+
+    owners, found = pairs(overlap_intervals, np.arange(len(genes)), reach.position, reach.end)
     away = distances(owners, found)
     is_near = (direction[found] != 0) & (away >= -promoter[0]) & (away <= promoter[1])
     columns = {
@@ -40,7 +55,7 @@ def describe_by_genes(spans: ProbeTable, genes: pd.DataFrame, promoter: tuple[in
         "gene_context": gene_contexts(owners[is_near], owners, len(spans)),
     }
     if direction.any():
-        owners, found = _pairs("closest", regions, _half_open(reach.chrom_codes, tss, tss)[direction != 0])
+        owners, found = pairs(closest_intervals, np.flatnonzero(direction), tss, tss)
         columns |= nearest_starts(owners, names.take(found).to_pandas(), distances(owners, found), len(spans))
     return columns
 
@@ -60,18 +75,6 @@ def _starts(genes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return direction, np.where(direction < 0, genes["end"], genes["start"]).astype(np.int64)
 
 
-def _half_open(codes: np.ndarray, start: np.ndarray, end: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"chrom": pd.Categorical(codes), "start": start - 1, "end": end})
-
-
-def _pairs(operation: str, regions: pd.DataFrame, others: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows that one of bioframe's operations pairs up, ordered by region."""
-    import bioframe  # Slow to import.
-
-    regions = regions[regions["chrom"].isin(others["chrom"])]
-    if regions.empty:
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    pairs = getattr(bioframe, operation)(regions, others, return_input=False, return_index=True)
-    first, second = pairs[["index", "index_"]].dropna().to_numpy(np.intp).T
-    order = np.lexsort((second, first))
-    return first[order], second[order]
+def _half_open(codes: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Lay the chromosomes end to end, so that one call serves them all."""
+    return linear_coordinate(codes, np.array([start - 1, end]))

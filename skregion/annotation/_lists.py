@@ -32,9 +32,14 @@ def gene_contexts(in_promoter: np.ndarray, in_gene: np.ndarray, n_regions: int) 
     return pd.Index(["intergenic", "body", "promoter"]).array.take(codes)
 
 
-def nearest_starts(owners: np.ndarray, genes: Any, distances: np.ndarray, n_regions: int) -> dict[str, Any]:
+def nearest_starts(
+    owners: np.ndarray, genes: pd.Series, distances: np.ndarray, n_regions: int
+) -> dict[str, Any]:
     """Choose for each region the nearest of its candidate genes."""
-    candidates = pd.DataFrame({"nearest_gene": genes, "tss_distance": distances}).set_axis(owners).dropna()
-    by_distance = candidates.sort_values("tss_distance", key=abs, kind="stable")
-    best = by_distance[~by_distance.index.duplicated()].astype({"tss_distance": "Int64"})
-    return {name: column.array for name, column in best.reindex(range(n_regions)).items()}
+    known = np.flatnonzero(genes.notna().to_numpy() & ~np.isnan(distances))
+    ordered = known[np.lexsort((np.abs(distances[known]), owners[known]))]
+    best = ordered[np.diff(owners[ordered], prepend=-1) > 0]
+    chosen = np.full(n_regions, -1)
+    chosen[owners[best]] = np.arange(len(best))
+    columns = {"nearest_gene": genes.array[best], "tss_distance": pd.array(distances[best], "Int64")}
+    return {name: column.take(chosen, allow_fill=True) for name, column in columns.items()}
