@@ -56,7 +56,7 @@ def describe_by_genes(spans: ProbeTable, genes: pd.DataFrame, promoter: tuple[in
     }
     if direction.any():
         owners, found = pairs(closest_intervals, np.flatnonzero(direction), tss, tss)
-        columns |= nearest_starts(owners, names.take(found).to_pandas(), distances(owners, found), len(spans))
+        columns |= nearest_starts(owners, names.take(found), distances(owners, found), len(spans))
     return columns
 
 

@@ -41,7 +41,7 @@ def describe_by_manifest(
             )
             is_near = (distances >= -promoter[0]) & (distances <= promoter[1])
             columns["gene_context"] = gene_contexts(owners[is_near], owners[distances > 0], len(spans))
-            columns |= nearest_starts(owners, genes.to_pandas(), distances, len(spans))
+            columns |= nearest_starts(owners, genes, distances, len(spans))
     elif "gene_group" in manifest:
         owners, groups = words_of("gene_group")
         is_near = pc.match_substring_regex(groups, _PROMOTER_GROUPS).to_numpy(zero_copy_only=False)

@@ -33,13 +33,16 @@ def gene_contexts(in_promoter: np.ndarray, in_gene: np.ndarray, n_regions: int) 
 
 
 def nearest_starts(
-    owners: np.ndarray, genes: pd.Series, distances: np.ndarray, n_regions: int
+    owners: np.ndarray, genes: pa.Array, distances: np.ndarray, n_regions: int
 ) -> dict[str, Any]:
     """Choose for each region the nearest of its candidate genes."""
-    known = np.flatnonzero(genes.notna().to_numpy() & ~np.isnan(distances))
+    known = np.flatnonzero(~np.isnan(distances))
     ordered = known[np.lexsort((np.abs(distances[known]), owners[known]))]
     best = ordered[np.diff(owners[ordered], prepend=-1) > 0]
     chosen = np.full(n_regions, -1)
     chosen[owners[best]] = np.arange(len(best))
-    columns = {"nearest_gene": genes.array[best], "tss_distance": pd.array(distances[best], "Int64")}
+    columns = {
+        "nearest_gene": genes.take(best).to_pandas().array,
+        "tss_distance": pd.array(distances[best], "Int64"),
+    }
     return {name: column.take(chosen, allow_fill=True) for name, column in columns.items()}

@@ -8,13 +8,13 @@ from skregion.cohort._columns import Columns, sum_observed
 from skregion.pooling import Pooling
 
 
-def with_baselines_of(matrix: np.ndarray, pooling: Pooling) -> Pooling:
+def with_baselines_of(matrix: np.ndarray, pooling: Pooling, n_jobs: int | None) -> Pooling:
     """Give a region with gaps the means of `matrix`, if one is over a standard deviation from training's.
 
     A finder fitted on betas may scan M-values or another cohort. Its means would then turn a gap into a
     large value.
     """
-    sums, counts = (totals[pooling.columns] for totals in sum_observed(matrix))
+    sums, counts = (totals[pooling.columns] for totals in sum_observed(matrix, n_jobs))
     means = np.divide(sums, counts, out=pooling.means.copy(), where=counts > 0)
     sizes = np.diff(pooling.offsets)
     region = np.repeat(np.arange(len(pooling)), sizes)

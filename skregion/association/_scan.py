@@ -105,7 +105,7 @@ class RegionScan:
         if self.probes_of is None:
             pooling, table = _regions(finder, np.flatnonzero(finder.n_probes_ >= max(self.min_probes, 1)))
             if pooled:
-                pooling = with_baselines_of(matrix.values, pooling)
+                pooling = with_baselines_of(matrix.values, pooling, self.n_jobs)
         else:
             pooling, table = _probes(finder, self.probes_of)
         numbers = np.empty((len(Tests._fields) - 1, len(pooling)))

@@ -185,9 +185,14 @@ def _add_along_rows(rows: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> N
 
 @kernel
 def _add_down_columns(rows: np.ndarray, first: int, sums: np.ndarray, counts: np.ndarray) -> None:
-    for row in range(rows.shape[0]):
-        run = rows[row, first:]
+    # Four rows at a time, because writing the totals takes longer than reading the cells.
+    for top in range(0, len(rows), 4):
         for cell in range(len(sums)):
-            value = run[cell]
-            sums[cell] += 0.0 if np.isnan(value) else value
-            counts[cell] += 0.0 if np.isnan(value) else 1.0
+            total, count = 0.0, 0.0
+            for step in range(4):
+                value = rows[min(top + step, len(rows) - 1), np.uintp(first + cell)]
+                counted = (top + step < len(rows)) & (not np.isnan(value))
+                total += value if counted else 0.0
+                count += 1.0 if counted else 0.0
+            sums[cell] += total
+            counts[cell] += count
