@@ -5,6 +5,8 @@ import numpy as np
 FDR_METHODS = ("bh", "by")
 
 _FIRST_STAGE = 0.05
+# P-values above this count as null. At the usual 0.5, tests that share a factor give too few by chance.
+_NULL_P = 0.2
 _LEAST_NULL_SHARE = 0.25
 
 
@@ -23,7 +25,7 @@ def weighted_q_values(p_values: np.ndarray, shares: np.ndarray | float) -> np.nd
     """
     adjusted = step_up(p_values / shares)
     if np.any(adjusted <= _FIRST_STAGE):
-        null_share = 2 * (1 - np.sum(shares * (p_values <= 0.5)) + np.max(shares))
+        null_share = (1 - np.sum(shares * (p_values <= _NULL_P)) + np.max(shares)) / (1 - _NULL_P)
         adjusted *= np.clip(null_share, _LEAST_NULL_SHARE, 1)
     return np.maximum(adjusted, p_values, out=adjusted)
 

@@ -12,6 +12,7 @@ from skregion._stats.fdr import weighted_q_values
 from skregion._stats.weighted import orthonormal
 from skregion._utils.parallel import one_blas_thread
 from skregion._utils.parameters import check_number
+from skregion.association._dmr._adjustment import Adjustment, choose_adjustment
 from skregion.association._dmr._calls import call_regions
 from skregion.association._dmr._effects import EffectModel
 from skregion.association._dmr._evidence import LocusTests
@@ -23,7 +24,6 @@ from skregion.association._dmr._reads.pilot import ReadPilot
 from skregion.association._dmr._reads.pooling import read_loci
 from skregion.association._dmr._reads.search import WindowSearch
 from skregion.association._dmr._results import DMRAnalysis
-from skregion.association._dmr._wide_effects import finds_more, has_wide_effect
 from skregion.cohort import Cohort, Measurement, detect_measurement
 from skregion.cohort._columns import counts_reads
 from skregion.exceptions import ConfoundingWarning, InputError
@@ -128,15 +128,14 @@ def _scan_array(
     factors = HiddenFactors.of(pilot, model, count or None)
     # The components of copy number are its large gains and losses, which are what is looked for.
     is_used = count != 0 and not (measurement.is_copy_number and options.factors == "auto")
-    adjusted = is_used & factors.to_adjust(options.factors)
-
-    whiten = is_used and count is None and adjusted.all() and factors.leave_structure(pilot, model)
-    tests = LocusTests.of(pilot, model, measurement.scale, factors, adjusted, whiten)
-    if whiten and options.factors == "auto" and has_wide_effect(pilot, model):
-        blamed, none = factors.blamed(), np.zeros_like(adjusted)
-        plain = LocusTests.of(pilot, model, measurement.scale, blamed, none)
-        if finds_more(plain, tests, probes, offsets, has_factors=len(none) > 0):
-            tests, factors, adjusted = plain, blamed, none
+    adjusted = np.full(len(factors.summary), is_used)
+    tests = whole = LocusTests.of(
+        pilot, model, measurement.scale, factors, adjusted, is_used and count is None
+    )
+    if is_used and options.factors == "auto":
+        tests, factors, adjusted = choose_adjustment(
+            Adjustment(whole, factors, adjusted), pilot, probes, offsets
+        )
     evidence = tests.run(probes, offsets, options.n_jobs, options.progress)
     if np.isnan(evidence.locus_p).all():
         raise InputError(
@@ -147,8 +146,7 @@ def _scan_array(
     calls = calls.take(rows)
     if is_used and not adjusted.all() and len(rows):
         members, within = chosen_loci(offsets, loci[rows])
-        tests = LocusTests.of(pilot, model, measurement.scale, factors, np.ones_like(adjusted), whiten=True)
-        p_values = tests.run(probes[members], within, options.n_jobs, None).locus_p
+        p_values = whole.run(probes[members], within, options.n_jobs, None).locus_p
         calls = calls._replace(q_adjusted=weighted_q_values(p_values, shares[rows]))
 
     known = orthonormal(np.hstack([model.nuisance, factors.scores[:, adjusted]]))

@@ -7,15 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skregion._stats.combination import cauchy_p_values, cauchy_terms
-from skregion._stats.moderation import NO_PRIOR
 from skregion._stats.relabelling import TAIL, calibrate
 from skregion._stats.weighted import orthonormal, sum_squares
 from skregion._utils.parallel import batch_blocks, run_tasks
 from skregion.association._dmr._factors import HiddenFactors, Pilot, by_exposure
 from skregion.association._dmr._model import LinearModel
+from skregion.association._dmr._variance_priors import VariancePriors
 from skregion.association._dmr._views import Projection, levels_of, ranked, read_units
 from skregion.association._dmr._whitening import Training
-from skregion.association._dmr._windows import SIZES, WindowTests, given_neighbours, window_priors
+from skregion.association._dmr._windows import WindowTests, given_neighbours
 from skregion.cohort import Columns
 
 _RELABELLINGS = 31
@@ -25,9 +25,6 @@ _FEWEST_DF_FOR_RANKS = 14
 _MOST_DF_WHITENED = 400
 # Filling a probe's gaps from the factors costs the cube of their number.
 _MOST_FILLERS = 16
-# Cauchy's rule is exact only in the limit. At a scan's thresholds, correlated tests reject this much more.
-# A study too small for ranks has few relabellings, whose calibration is strict enough.
-_CAUCHY_EXCESS = 1.3
 _TILE_CELLS = 2**17
 _TAIL_TERM = cauchy_terms(np.array(TAIL))
 # The weights of the values, the ranks, and the ranks given their neighbours.
@@ -99,7 +96,7 @@ class LocusTests:
         if factors.are_confounded:
             left_in = factors.scores[:, ~adjusted & tracks]
             relabellings = _unlike(np.hstack([model.tested, left_in]), relabellings, known)
-        relabellings = relabellings[:_RELABELLINGS]
+        relabellings, whiten = relabellings[:_RELABELLINGS], whiten and factors.leave_structure(pilot, model)
         # Whitening would take out part of a factor that follows the exposure, where all of it must go.
         removed = orthonormal(np.hstack([model.nuisance, factors.scores[:, adjusted & tracks]]))
 
@@ -115,12 +112,12 @@ class LocusTests:
 
         variances = factors.variances(pilot.values, model, adjusted)
         projection, ranks = project(pilot.values, variances), None
-        priors = window_priors(projection.residuals(pilot.values, levels), pilot.offsets, projection)
+        priors = VariancePriors.of(projection.residuals(pilot.values, levels), pilot.offsets, projection)
         # Ranks compare means only if the groups spread alike: a skewed probe's median moves with its spread.
         if projection.df >= _FEWEST_DF_FOR_RANKS and np.ptp(by_exposure(variances, model)) == 0:
             scores = ranked(pilot.values, removed)
             of_ranks = project(scores, factors.variances(scores, model, adjusted))
-            ranks = _View(of_ranks, WindowTests.of(of_ranks, [NO_PRIOR] * len(SIZES)))
+            ranks = _View(of_ranks, WindowTests.of(of_ranks, VariancePriors()))
         return cls(model, scale, removed, _View(projection, WindowTests.of(projection, priors)), ranks)
 
     def run(self, probes: Columns, offsets: np.ndarray, n_jobs: int | None, progress: str | None) -> Evidence:
@@ -153,8 +150,7 @@ class LocusTests:
             views.append(cauchy_terms(weights * calibrate(weighted, null_p[null_p < TAIL], n_null)))
         mean = np.average(views, axis=0, weights=_VIEW_WEIGHTS[: len(views)])
         combined = np.full(len(testable), np.nan)
-        excess = 1 if self.values.projection.df < _FEWEST_DF_FOR_RANKS else _CAUCHY_EXCESS
-        combined[testable] = cauchy_p_values(mean / excess)
+        combined[testable] = cauchy_p_values(mean)
         return combined
 
     def _test(self, probes: Columns, offsets: np.ndarray) -> list[_Tile]:

@@ -27,6 +27,7 @@ _VARIANCE_PROBES = 3000
 _MOST_FACTORS = 50
 _FEWEST_DF_TO_JUDGE, _STRETCHES, _LEAST_AGREEMENT = 20, 16, 0.12
 _RELABELLINGS = 199
+_LEANING_P = 0.5
 _UNEQUAL_P, _UNEQUAL_RATIO = 0.01, 1.5
 
 
@@ -139,7 +140,12 @@ class HiddenFactors:
 
     def to_adjust(self, option: int | str) -> np.ndarray:
         """Mark the factors to adjust for."""
-        return ~(self.summary["tracks_exposure"].to_numpy() & self.are_confounded & (option == "auto"))
+        leans = self.summary["tracks_exposure"].to_numpy()
+        # An exposure that moves several factors moves others faintly, and adjusting for a part of its
+        # effects would make hits of probes that the groups do not differ in.
+        if leans.sum() > 1:
+            leans = leans | (self.summary["p_value"].to_numpy() <= _LEANING_P)
+        return ~(leans & self.are_confounded & (option == "auto"))
 
     def leave_structure(self, pilot: Pilot, model: LinearModel) -> bool:
         """Tell whether the units are correlated beyond these factors, in the same way all over the genome.

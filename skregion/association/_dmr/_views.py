@@ -33,11 +33,13 @@ class Residuals(NamedTuple):
         On each tested direction: under the real labels first, then under each relabelling.
     weights : ndarray of shape (n_probes,)
         1 over the length of the row, or 0 if the probe cannot be tested.
+    levels : ndarray of shape (n_probes,)
     """
 
     rows: np.ndarray
     projections: np.ndarray
     weights: np.ndarray
+    levels: np.ndarray
 
     def real(self, n_tested: int) -> np.ndarray:
         """Return the projections under the real labels."""
@@ -142,7 +144,7 @@ class Projection:
             projections = np.ascontiguousarray(products[:, :width])
         squares = sum_squares(rows)
         return Residuals(
-            rows, projections, 1 / np.sqrt(np.where(squares > _ROUNDING * totals, squares, np.inf))
+            rows, projections, 1 / np.sqrt(np.where(squares > _ROUNDING * totals, squares, np.inf)), levels
         )
 
     def _scaled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

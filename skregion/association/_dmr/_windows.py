@@ -12,16 +12,12 @@ import numpy as np
 from scipy.special import betainc, betaincinv
 
 from skregion._stats.combination import cauchy_terms
-from skregion._stats.moderation import NO_PRIOR, Prior, fit_prior
 from skregion._stats.relabelling import TAIL
-from skregion._stats.weighted import sum_squares
 from skregion._utils.jit import kernel, kernel_step
 from skregion.association._dmr._loci import MOST_PROBES
+from skregion.association._dmr._variance_priors import SIZES, VariancePriors
 from skregion.association._dmr._views import Projection, Residuals
 
-SIZES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
-
-_FEWEST_WINDOWS, _MOST_WINDOWS = 20, 1000
 # Terms in the tail are looked up by a statistic that is nearly a normal deviate, in these steps. The rest,
 # which are most, are looked up by the correlation, which takes no logarithm.
 _STEP, _STEPS, _BULK_STEPS = 1 / 16, 640, 256
@@ -52,6 +48,7 @@ class WindowTests:
     """The F test for each size of window, as a table."""
 
     n_tested: int
+    priors: VariancePriors
     df: np.ndarray
     prior_squares: np.ndarray
     tail_shares: np.ndarray
@@ -59,19 +56,16 @@ class WindowTests:
     log_terms: np.ndarray
 
     @classmethod
-    def of(cls, projection: Projection, priors: list[Prior]) -> Self:
-        df, n_tested = projection.df + np.array([prior.df for prior in priors]), projection.n_tested
+    def of(cls, projection: Projection, priors: VariancePriors) -> Self:
+        prior_df, variances = np.array(priors.by_size).T
+        df, n_tested = projection.df + prior_df, projection.n_tested
         tables = map(np.array, zip(*(_tables(each, n_tested) for each in df), strict=True))
-        return cls(n_tested, df, np.array([prior.df * prior.variance for prior in priors]), *tables)
+        return cls(n_tested, priors, df, prior_df * variances, *tables)
 
     def shares(self, residuals: Residuals) -> np.ndarray:
         """Return each probe's moderated correlation with each tested direction."""
-        weights = residuals.weights[:, None]
-        return (
-            residuals.real(self.n_tested)
-            * weights
-            / np.sqrt(1 + np.float32(self.prior_squares[0]) * weights**2)
-        )
+        wholes = 1 + np.float32(self.prior_squares[0]) * self.priors.relative_spreads(residuals) ** 2
+        return residuals.real(self.n_tested) * (residuals.weights / np.sqrt(wholes))[:, None]
 
     def terms(self, residuals: Residuals, offsets: np.ndarray, n_sizes: int = len(SIZES)) -> WindowTerms:
         n_loci, n_labellings = len(offsets) - 1, residuals.projections.shape[1] // self.n_tested
@@ -79,29 +73,9 @@ class WindowTests:
             np.zeros((offsets[-1], n_labellings)), np.zeros((n_loci, n_labellings)), np.zeros((n_loci, 3))
         )
         tests = self.df[:n_sizes], self.prior_squares, self.tail_shares, self.bulk_terms, self.log_terms
-        _score_windows(*residuals, offsets, np.diff(offsets).max(), *tests, *terms)
+        spreads = self.priors.relative_spreads(residuals)
+        _score_windows(*residuals[:3], spreads, offsets, np.diff(offsets).max(), *tests, *terms)
         return terms
-
-
-def window_priors(residuals: Residuals, offsets: np.ndarray, projection: Projection) -> list[Prior]:
-    """Fit a prior to the residual variances of each size of window, from windows that do not overlap."""
-    real = residuals.real(projection.n_tested)
-    sizes, priors = np.diff(offsets), []
-    place = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
-    for size in SIZES:
-        starts = np.flatnonzero((place % size == 0) & (place + size <= np.repeat(sizes, sizes)))
-        if size > 1:
-            starts = starts[:: 1 + len(starts) // _MOST_WINDOWS]
-        members = starts[:, None] + np.arange(size)
-        members = members[residuals.weights[members].any(axis=1)]
-        weights = residuals.weights[members] / residuals.weights[members].sum(axis=1, keepdims=True)
-        total, explained = (
-            sum_squares(np.einsum("wp,wpi->wi", weights, part[members])) for part in (residuals.rows, real)
-        )
-        variances = np.maximum(total - explained, 0) / projection.df
-        prior = fit_prior(variances, projection.df) if len(members) >= _FEWEST_WINDOWS else NO_PRIOR
-        priors.append(prior._replace(df=min(prior.df, len(members) / 4)))
-    return priors
 
 
 def given_neighbours(residuals: Residuals, offsets: np.ndarray, projection: Projection) -> Residuals:
@@ -111,8 +85,10 @@ def given_neighbours(residuals: Residuals, offsets: np.ndarray, projection: Proj
     its own, since the neighbour of an effect would otherwise show the opposite effect.
     """
     adjusted = np.zeros_like(residuals.projections)
-    _adjust_for_neighbours(*residuals, offsets, float(projection.df), projection.n_labellings, adjusted)
-    return Residuals(np.ones((len(adjusted), 1), np.float32), adjusted, np.sign(residuals.weights))
+    _adjust_for_neighbours(*residuals[:3], offsets, float(projection.df), projection.n_labellings, adjusted)
+    return Residuals(
+        np.ones((len(adjusted), 1), np.float32), adjusted, np.sign(residuals.weights), residuals.levels
+    )
 
 
 @lru_cache(maxsize=32)
@@ -130,6 +106,7 @@ def _score_windows(
     rows: np.ndarray,
     projections: np.ndarray,
     weights: np.ndarray,
+    spreads: np.ndarray,
     offsets: np.ndarray,
     longest: int,
     df: np.ndarray,
@@ -143,12 +120,12 @@ def _score_windows(
 ) -> None:
     n_units, width, n_labellings = rows.shape[1], projections.shape[1], of_probes.shape[1]
     row_sums, sums = np.zeros((longest + 1, n_units), np.float32), np.zeros((longest + 1, width), np.float32)
-    weight_sums, explained = np.zeros(longest + 1), np.empty(n_labellings, np.float32)
+    spread_sums, explained = np.zeros(longest + 1), np.empty(n_labellings, np.float32)
     for locus in range(len(offsets) - 1):
         start, n_probes = offsets[locus], offsets[locus + 1] - offsets[locus]
         for at in range(n_probes):
             weight = weights[start + at]
-            weight_sums[at + 1] = weight_sums[at] + weight
+            spread_sums[at + 1] = spread_sums[at] + spreads[start + at]
             for unit in range(n_units):
                 row_sums[at + 1, unit] = row_sums[at, unit] + weight * rows[start + at, unit]
             for axis in range(width):
@@ -172,7 +149,7 @@ def _score_windows(
                     for labelling in range(n_labellings):
                         column = np.uintp(block + labelling)
                         explained[labelling] += (sums[end, column] - sums[first, column]) ** 2
-                whole = total + prior_squares[scale] * (weight_sums[end] - weight_sums[first]) ** 2
+                whole = total + prior_squares[scale] * (spread_sums[end] - spread_sums[first]) ** 2
                 least, n_in_tail = np.float32(whole * tail_shares[scale]), 0
                 for labelling in range(n_labellings):
                     n_in_tail += explained[labelling] >= least

@@ -1,0 +1,72 @@
+"""What the pilot says about a window's variance, from its size and from its probes' levels.
+
+The trend on the level is that of Sartor et al. (2006), BMC Bioinformatics 7, 538.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from skregion._stats.moderation import NO_PRIOR, Prior, fit_prior
+from skregion._stats.weighted import sum_squares
+from skregion.association._dmr._views import Projection, Residuals
+
+SIZES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
+
+_FEWEST_WINDOWS, _MOST_WINDOWS = 20, 1000
+_PROBES_A_KNOT, _MOST_KNOTS = 100, 20
+
+
+class VariancePriors(NamedTuple):
+    """A prior for each of `SIZES`, in units of the `spreads` that probes have at the `levels`."""
+
+    by_size: tuple[Prior, ...] = (NO_PRIOR,) * len(SIZES)
+    levels: np.ndarray = np.zeros(1)
+    spreads: np.ndarray = np.ones(1)
+
+    @classmethod
+    def of(cls, residuals: Residuals, offsets: np.ndarray, projection: Projection) -> Self:
+        """Fit each size's prior to the residual variances of windows that do not overlap."""
+        real = residuals.real(projection.n_tested)
+        trend = cls()._replace(**_trend(residuals, real))
+        relative, sizes, priors = trend.relative_spreads(residuals), np.diff(offsets), []
+        place = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
+        for size in SIZES:
+            starts = np.flatnonzero((place % size == 0) & (place + size <= np.repeat(sizes, sizes)))
+            if size > 1:
+                starts = starts[:: 1 + len(starts) // _MOST_WINDOWS]
+            members = starts[:, None] + np.arange(size)
+            members = members[residuals.weights[members].any(axis=1)]
+            if len(members) < _FEWEST_WINDOWS:
+                priors.append(NO_PRIOR)
+                continue
+            weights = residuals.weights[members] / relative[members].sum(axis=1, keepdims=True)
+            total, explained = (
+                sum_squares(np.einsum("wp,wpi->wi", weights, part[members]))
+                for part in (residuals.rows, real)
+            )
+            prior = fit_prior(np.maximum(total - explained, 0) / projection.df, projection.df)
+            priors.append(prior._replace(df=min(prior.df, len(members) / 4)))
+        return trend._replace(by_size=tuple(priors))
+
+    def relative_spreads(self, residuals: Residuals) -> np.ndarray:
+        """Return the spread that each probe's level predicts, over the length of its row."""
+        if len(self.levels) == 1:
+            return residuals.weights
+        return residuals.weights * np.interp(residuals.levels, self.levels, self.spreads).astype(np.float32)
+
+
+def _trend(residuals: Residuals, real: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the mean level and the typical spread of each run of probes, in order of level."""
+    (testable,) = residuals.weights.nonzero()
+    if (n_knots := min(len(testable) // _PROBES_A_KNOT, _MOST_KNOTS)) < 2:
+        return {}
+    order = testable[np.argsort(residuals.levels[testable], kind="stable")]
+    totals = residuals.weights[order] ** -2.0
+    logs = np.log(np.maximum(totals - sum_squares(real[order]), 1e-3 * totals)) / 2
+    starts = np.arange(n_knots) * len(order) // n_knots
+    levels, logs = (
+        np.add.reduceat(part, starts, dtype=np.float64) / np.diff(starts, append=len(order))
+        for part in (residuals.levels[order], logs)
+    )
+    return {"levels": levels, "spreads": np.exp(logs - logs.mean())}
