@@ -55,6 +55,21 @@ def test_a_batch_that_follows_the_exposure_is_reported_and_left_in(batched):
     assert closest["p_value"] == pytest.approx(f_oneway(*(scores for _, scores in by_batch)).pvalue)
 
 
+def test_an_exposure_that_moves_many_factors_makes_no_hits_of_probes_that_the_groups_share():
+    rng, group = np.random.default_rng(0), np.arange(60) % 2
+    hidden = rng.normal(size=(60, 8))
+    hidden -= np.array([hidden[group == each].mean(axis=0) for each in (0, 1)])[group]
+    leanings, loadings = np.array([1.6, 1.4, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3]), rng.normal(size=(8, 3000))
+    # In half of the probes, the factors' differences between the groups cancel.
+    loadings[:, :1500] -= np.outer(leanings, leanings @ loadings[:, :1500]) / (leanings @ leanings)
+    X = (hidden + np.outer(group, leanings)) @ loadings
+    X += 0.3 * rng.normal(size=X.shape)
+    with pytest.warns(ConfoundingWarning):
+        result = probe_scan(X, None, pd.DataFrame({"group": group}), exposure="group", kind="methylation")
+    is_hit = result["q_value"].to_numpy() <= 0.05
+    assert is_hit[:1500].sum() < 0.05 * is_hit.sum() and is_hit.sum() > 300
+
+
 def test_all_factors_remove_the_batch(batched):
     result = dmr_scan(batched.M, batched.probes, batched.samples, exposure="group", factors="all")
     assert result.query("q_value <= 0.01").index.tolist() == [batched.target]

@@ -106,3 +106,30 @@ def test_samples_that_add_nothing_add_no_false_calls(study, flaw):
     else:
         X[2] = X[0] if flaw == "repeated sample" else np.nan
     assert scan(study, X).query("q_value <= 0.01").index.tolist() == [study.target]
+
+
+def test_cells_count_by_their_weights(study):
+    rng = np.random.default_rng(0)
+    weights, targets = rng.uniform(0.03, 1, study.M.shape), np.arange(1500) // 5 % 10 == 0
+    X = rng.normal(size=weights.shape) / np.sqrt(weights) + 1.5 * np.outer(study.is_case, targets)
+
+    def scan(coverage):
+        cohort = Cohort(X, study.probes, study.samples, coverage=coverage)
+        return probe_scan(cohort, exposure="group", kind="copy-number")["p_value"].to_numpy()
+
+    plain, weighted = scan(None), scan(weights)
+    assert np.log(weighted[targets]).mean() < 1.2 * np.log(plain[targets]).mean()
+    assert 0.03 < np.mean(weighted[~targets] < 0.05) < 0.07
+    np.testing.assert_allclose(scan(np.full(X.shape, 0.5)), plain, rtol=0.01)
+
+
+def test_a_small_study_expects_each_level_to_have_its_own_spread(make):
+    study, rng = make(6), np.random.default_rng(0)
+    levels, targets = rng.uniform(-4, 4, 1500), np.arange(1500) % 10 == 0
+    noise = rng.normal(size=(6, 1500)) + 5 * np.outer(study.is_case - 0.5, targets)
+    X = levels + 0.1 * np.exp(levels / 3) * noise
+    p_values = probe_scan(X, study.probes, study.samples, exposure="group", factors=0)["p_value"].to_numpy()
+    # A t test with its 4 degrees of freedom would give about 0.004.
+    assert np.median(p_values[targets]) < 1e-4
+    for side in (levels < -2, levels > 2):
+        assert 0.02 < np.mean(p_values[side & ~targets] < 0.05) < 0.08

@@ -13,6 +13,7 @@ from skregion._stats.moderation import fit_prior
 from skregion._stats.weighted import sum_squares
 from skregion.association._dmr._evidence import LocusTests
 from skregion.association._dmr._factors import HiddenFactors, Pilot, pilot_loci
+from skregion.association._dmr._loci import locus_weights
 from skregion.association._dmr._model import LinearModel
 from skregion.association._dmr._views import Projection, levels_of
 from skregion.cohort import Columns
@@ -46,8 +47,8 @@ def choose_adjustment(whole: Adjustment, pilot: Pilot, probes: Columns, offsets:
 
 
 def _count_hits(tests: LocusTests, probes: Columns, offsets: np.ndarray) -> int:
-    p_values = tests.run(probes, offsets, 1, None).locus_p
-    return int(np.sum(weighted_q_values(p_values, np.diff(offsets) / len(probes)) <= _FDR))
+    p_values, weights = tests.run(probes, offsets, 1, None).locus_p, locus_weights(np.diff(offsets))
+    return int(np.sum(weighted_q_values(p_values, weights / weights.sum()) <= _FDR))
 
 
 def _has_wide_effect(pilot: Pilot, model: LinearModel) -> bool:

@@ -212,7 +212,7 @@ def _confounding(factors: pd.DataFrame, exposure: str) -> ConfoundingWarning:
     if tracking["adjusted"].all():
         advice = "If they are part of the effect, that has cost hits: compare with {}."
         return ConfoundingWarning(
-            f"{problem} Chance can explain that, so they were adjusted for.",
+            f"{problem} They were adjusted for, since that may be chance or a batch.",
             advice.format("factors=0"),
             command_remedy=advice.format("--factors 0"),
             subject=exposure,

@@ -5,7 +5,7 @@ import numpy as np
 from skregion._stats.fdr import weighted_q_values
 from skregion._utils.jit import kernel
 from skregion.association._dmr._evidence import Evidence
-from skregion.association._dmr._loci import Calls
+from skregion.association._dmr._loci import Calls, locus_weights
 from skregion.genome import Track
 
 # A region takes in the neighbours whose effect is, on average, this share of its best window's.
@@ -23,8 +23,8 @@ def call_regions(
     Also return each region's strongest locus, and that locus's share of the error rate.
     """
     loci = np.flatnonzero(~np.isnan(evidence.locus_p))
-    sizes = np.add.reduceat(~np.isnan(evidence.probe_p), offsets[:-1], dtype=np.intp)[loci]
-    shares, p_values = sizes / sizes.sum(), evidence.locus_p[loci]
+    weights = locus_weights(np.add.reduceat(~np.isnan(evidence.probe_p), offsets[:-1], dtype=np.intp)[loci])
+    shares, p_values = weights / weights.sum(), evidence.locus_p[loci]
     first, last = evidence.peaks[loci, 0], evidence.peaks[loci].sum(axis=1) - 1
     directions = np.zeros((len(loci), evidence.scores.shape[1]))
     _find_extents(evidence.scores, track.gaps, offsets[loci], offsets[loci + 1], first, last, directions)

@@ -11,6 +11,7 @@ from skregion._stats.relabelling import TAIL, calibrate
 from skregion._stats.weighted import orthonormal, sum_squares
 from skregion._utils.parallel import batch_blocks, run_tasks
 from skregion.association._dmr._factors import HiddenFactors, Pilot, by_exposure
+from skregion.association._dmr._loci import locus_weights
 from skregion.association._dmr._model import LinearModel
 from skregion.association._dmr._variance_priors import VariancePriors
 from skregion.association._dmr._views import Projection, levels_of, ranked, read_units
@@ -130,7 +131,8 @@ class LocusTests:
         ]
         loci, null_loci, of_probes, null_probes, *rest = zip(*tiles, strict=True)
         peaks, scores, testable = map(np.concatenate, rest)
-        locus_p = self._combined(loci, null_loci, np.add.reduceat(testable, offsets[:-1], dtype=np.intp))
+        sizes = locus_weights(np.add.reduceat(testable, offsets[:-1], dtype=np.intp))
+        locus_p = self._combined(loci, null_loci, sizes)
         return Evidence(locus_p, peaks, self._combined(of_probes, null_probes, testable), scores)
 
     def _combined(self, terms: tuple, nulls: tuple, sizes: np.ndarray) -> np.ndarray:
@@ -181,7 +183,7 @@ class LocusTests:
             [view.tests.shares(own) for view, own in zip(views, residuals, strict=False) if view], axis=0
         )
         scores = shares * np.sqrt(df / np.maximum(1 - sum_squares(shares), 1 / (1 + df)))[:, None]
-        sizes = np.add.reduceat(testable, within[:-1], dtype=np.intp)
+        sizes = locus_weights(np.add.reduceat(testable, within[:-1], dtype=np.intp))
         return _Tile(
             *_split(loci, sizes),
             *_split(alone, testable),

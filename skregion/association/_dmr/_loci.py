@@ -9,6 +9,7 @@ from skregion.genome import Track, block_offsets
 MOST_PROBES = 64
 
 _PIECE_PROBES = 32
+_HEAVIEST = 8
 # Column order says little, so its loci are short. Neighbours with the same effect are joined later.
 _PIECE_COLUMNS = 4
 
@@ -42,6 +43,11 @@ def locus_offsets(track: Track, max_gap: float) -> np.ndarray:
     widest = marks + track.gaps[edges].argmax(axis=1)
     cuts[widest] = track.gaps[widest] > 0
     return block_offsets(cuts)
+
+
+def locus_weights(sizes: np.ndarray) -> np.ndarray:
+    """Return the loci's relative shares of the error rate. A long locus mostly has one effect or none."""
+    return np.minimum(sizes, _HEAVIEST)
 
 
 def runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

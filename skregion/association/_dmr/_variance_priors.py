@@ -18,17 +18,17 @@ _PROBES_A_KNOT, _MOST_KNOTS = 100, 20
 
 
 class VariancePriors(NamedTuple):
-    """A prior for each of `SIZES`, in units of the `spreads` that probes have at the `levels`."""
+    """The `spreads` that probes have at some `levels`, and in those units a prior for each of `SIZES`."""
 
-    by_size: tuple[Prior, ...] = (NO_PRIOR,) * len(SIZES)
     levels: np.ndarray = np.zeros(1)
     spreads: np.ndarray = np.ones(1)
+    by_size: tuple[Prior, ...] = (NO_PRIOR,) * len(SIZES)
 
     @classmethod
     def of(cls, residuals: Residuals, offsets: np.ndarray, projection: Projection) -> Self:
         """Fit each size's prior to the residual variances of windows that do not overlap."""
         real = residuals.real(projection.n_tested)
-        trend = cls()._replace(**_trend(residuals, real))
+        trend = cls(*_trend(residuals, real))
         relative, sizes, priors = trend.relative_spreads(residuals), np.diff(offsets), []
         place = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
         for size in SIZES:
@@ -56,11 +56,11 @@ class VariancePriors(NamedTuple):
         return residuals.weights * np.interp(residuals.levels, self.levels, self.spreads).astype(np.float32)
 
 
-def _trend(residuals: Residuals, real: np.ndarray) -> dict[str, np.ndarray]:
+def _trend(residuals: Residuals, real: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean level and the typical spread of each run of probes, in order of level."""
     (testable,) = residuals.weights.nonzero()
     if (n_knots := min(len(testable) // _PROBES_A_KNOT, _MOST_KNOTS)) < 2:
-        return {}
+        return np.zeros(1), np.ones(1)
     order = testable[np.argsort(residuals.levels[testable], kind="stable")]
     totals = residuals.weights[order] ** -2.0
     logs = np.log(np.maximum(totals - sum_squares(real[order]), 1e-3 * totals)) / 2
@@ -69,4 +69,4 @@ def _trend(residuals: Residuals, real: np.ndarray) -> dict[str, np.ndarray]:
         np.add.reduceat(part, starts, dtype=np.float64) / np.diff(starts, append=len(order))
         for part in (residuals.levels[order], logs)
     )
-    return {"levels": levels, "spreads": np.exp(logs - logs.mean())}
+    return levels, np.exp(logs - logs.mean())

@@ -8,6 +8,7 @@ import numpy as np
 from skregion._stats.normal_scores import normal_scores
 from skregion._stats.weighted import fit_weighted, orthonormal, sum_squares
 from skregion.association._dmr._model import LinearModel
+from skregion.association._dmr._reads.pooling import site_weights
 from skregion.association._dmr._whitening import Training, Whitening
 from skregion.cohort import Columns
 
@@ -47,12 +48,22 @@ class Residuals(NamedTuple):
 
 
 def read_units(probes: Columns, model: LinearModel, scale: str) -> np.ndarray:
-    """Return the probes by unit, as float32, with betas and percentages as natural logits."""
+    """Return the probes by unit, as float32, with betas and percentages as natural logits.
+
+    If the cells have weights, their deviations from the covariates' fit are scaled to equal variance.
+    """
     values = probes.read(np.float32)
     if full := FULL_METHYLATION.get(scale):
         np.clip(values, full * _MARGIN, full * (1 - _MARGIN), out=values)
         np.log(np.divide(values, full - values, out=values), out=values)
-    return model.merge(values)
+    values = model.merge(values)
+    if probes.coverage is None:
+        return values
+    weights = site_weights(model.merge(probes.read_weights(np.float32)))
+    weights /= np.maximum(weights.mean(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+    fit = fit_weighted(values, weights, model.nuisance, model.tested[:, :0])
+    evened = fit.nuisance @ model.nuisance.T + fit.residuals
+    return np.where(np.isnan(values), values, evened.astype(np.float32))
 
 
 def residuals_on(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
