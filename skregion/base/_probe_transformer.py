@@ -149,6 +149,8 @@ class ProbeTransformer(TransformerMixin, BaseEstimator, ABC):
             return
         given = pd.Index(input_features).astype(str)
         if self.probes_.ids is not None and not self.probes_.ids.equals(given):
+            if self._by_id and given.isin(self.probes_.ids).any():  # As a frozen step is told of new columns.
+                return
             raise IdMismatchError("input_features is not equal to feature_names_in_.")
         if len(given) != self.n_features_in_:
             raise IdMismatchError(

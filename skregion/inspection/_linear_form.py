@@ -3,7 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
+from sklearn.cross_decomposition import CCA, PLSCanonical, PLSRegression
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
@@ -17,17 +19,38 @@ from sklearn.preprocessing import (
 )
 from sklearn.svm import SVC, NuSVC
 
-from skregion.base import RegionTransformer
+from skregion.base import ProbeTransformer, RegionTransformer
 from skregion.exceptions import InputError
 from skregion.finders import ProbeImputer
 from skregion.inspection._steps import branches, unwrap
 
 
 class LinearForm(NamedTuple):
-    """``X @ weights.T + intercept``, with a row of `weights` for each output."""
+    """``X @ weights.T + intercept``, with a row of `weights` for each output.
+
+    If a step finds its columns by name, `names` are those that the weights are for.
+    """
 
     weights: np.ndarray
     intercept: np.ndarray
+    names: pd.Index | None = None
+
+    def on(self, names: pd.Index | None) -> np.ndarray:
+        """Return the weights of columns with these names. A frozen step may have been fitted on others."""
+        if names is None or self.names is None or names.equals(self.names):
+            return self.weights
+        places = names.get_indexer(self.names)
+        if places.max() < 0 and len(names) == len(places):  # An array came between, and order counts.
+            return self.weights
+        if len(absent := self.names[(places < 0) & self.weights.any(axis=0)]):
+            raise InputError(
+                f"A step uses probes that do not reach it, such as {absent[:3].tolist()}, so no sample is "
+                "complete.",
+                "Fit all the steps on the same probes.",
+            )
+        weights = np.zeros((len(self.weights), len(names)))
+        weights[:, places[places >= 0]] = self.weights[:, places >= 0]
+        return weights
 
 
 def linear_form(model: Any) -> LinearForm:
@@ -48,24 +71,45 @@ def linear_form(model: Any) -> LinearForm:
     weights = np.atleast_2d(
         np.asarray(model.coef_.toarray() if issparse(model.coef_) else model.coef_, float)
     )
+    if isinstance(model, PLSRegression | PLSCanonical | CCA):  # Their intercept_ is for centred features.
+        origin = pd.DataFrame(
+            np.zeros((1, weights.shape[1])), columns=getattr(model, "feature_names_in_", None)
+        )
+        return LinearForm(weights, model.predict(origin).ravel())
     return LinearForm(weights, np.zeros(len(weights)) + model.intercept_)
 
 
 def _through(steps: list[Any], form: LinearForm) -> LinearForm:
-    for step in reversed(steps):
-        weights, shift = _before(unwrap(step), form.weights)
-        form = LinearForm(weights, form.intercept + shift)
+    for step in map(unwrap, reversed(steps)):
+        if (
+            step is None
+            or step == "passthrough"
+            or (isinstance(step, FunctionTransformer) and step.func is None)
+        ):
+            continue
+        if isinstance(step, Pipeline):
+            form = _through([inner for _, inner in step.steps], form)
+            continue
+        weights = form.weights if form.names is None else form.on(_names_out(step))
+        weights, shift, names = (
+            _before_branches(step, weights) if branches(step) else (*_before(step, weights), _names_in(step))
+        )
+        form = LinearForm(weights, form.intercept + shift, names)
     return form
+
+
+def _names_in(step: Any) -> pd.Index | None:
+    if isinstance(step, ProbeTransformer):
+        return step.probes_.ids
+    return pd.Index(step.feature_names_in_) if hasattr(step, "feature_names_in_") else None
+
+
+def _names_out(step: Any) -> pd.Index | None:
+    return pd.Index(step.get_feature_names_out()) if hasattr(step, "get_feature_names_out") else None
 
 
 def _before(step: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
     """Turn weights of the step's output into weights of its input, and a constant."""
-    if step is None or step == "passthrough" or (isinstance(step, FunctionTransformer) and step.func is None):
-        return weights, 0.0
-    if isinstance(step, Pipeline):
-        return _through([inner for _, inner in step.steps], LinearForm(weights, np.zeros(len(weights))))
-    if branches(step):
-        return _before_branches(step, weights)
     if isinstance(step, RegionTransformer):
         rows, constants = zip(
             *(step.pooling_.linear_form(row, step.n_features_in_) for row in weights), strict=True
@@ -95,20 +139,25 @@ def _before(step: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray | fl
     )
 
 
-def _before_branches(step: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    total, constant, start = np.zeros((len(weights), step.n_features_in_)), np.zeros(len(weights)), 0
+def _before_branches(step: Any, weights: np.ndarray) -> LinearForm:
+    forms, start = [], 0
     for name, branch, choice in branches(step):
         if isinstance(step, FeatureUnion):
-            width = total.shape[1] if branch == "passthrough" else len(branch.get_feature_names_out())
+            width = step.n_features_in_ if branch == "passthrough" else len(branch.get_feature_names_out())
             outputs = slice(start, start := start + width)
         else:
             outputs = step.output_indices_[name]
-        own, shift = _before(
-            unwrap(branch), weights[:, outputs] * (step.transformer_weights or {}).get(name, 1)
-        )
-        total[:, slice(None) if choice is None else choice.among(total.shape[1])] += own
-        constant += shift
-    return total, constant
+        own = weights[:, outputs] * (step.transformer_weights or {}).get(name, 1)
+        forms.append((choice, _through([branch], LinearForm(own, np.zeros(len(own))))))
+    names, n_columns = _names_in(step), step.n_features_in_
+    if isinstance(step, FeatureUnion) and names is not None:  # It reports those of its first branch.
+        names = names.append([form.names for _, form in forms if form.names is not None]).unique()
+        n_columns = len(names)
+    total = np.zeros((len(weights), n_columns))
+    for choice, form in forms:
+        columns = slice(None) if choice is None else choice.among(n_columns)
+        total[:, columns] += form.on(None if names is None else names[columns])
+    return LinearForm(total, np.sum([form.intercept for _, form in forms], axis=0), names)
 
 
 def _scattered(weights: np.ndarray, kept: np.ndarray) -> np.ndarray:

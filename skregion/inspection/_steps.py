@@ -57,17 +57,25 @@ class Route(Generic[_Found]):
         """Return the id of each of the step's probes, even if an earlier step has dropped X's names."""
         if self.step.probes_.ids is not None:
             return self.step.probes_.ids
-        names = unpack(X).probe_ids if not hasattr(X, "probe_ids") else X.probe_ids
+        names = column_names(X)
         return None if names is None else names[self.source_columns(len(names))]
 
-    def source_columns(self, n_columns: int) -> np.ndarray:
-        """Return the column of X behind each of the step's probes."""
+    def source_columns(self, n_columns: int, names: pd.Index | None = None) -> np.ndarray:
+        """Return the column of X behind each of the step's probes; -1 if X has `names`, but not that one."""
+        if self.step._by_id and names is not None:
+            columns = names.get_indexer(self.step.probes_.ids)
+            if columns.max() >= 0:
+                return columns
         columns = np.arange(n_columns)
         for step in self.before:
             columns = columns[_kept_columns(unwrap(step), len(columns))]
         if len(columns) != self.step.n_features_in_:
             raise _untraceable(f"{len(columns):,} columns became {self.step.n_features_in_:,}")
         return columns
+
+
+def column_names(X: Any) -> pd.Index | None:
+    return X.probe_ids if hasattr(X, "probe_ids") else unpack(X).probe_ids
 
 
 def region_route(model: Any, name: str | None) -> Route[RegionTransformer]:

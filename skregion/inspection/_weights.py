@@ -95,8 +95,8 @@ def probe_weights(model: Any) -> ProbeWeights:
     """
     model = unwrap(model)
     check_is_fitted(model)
-    weights, intercept = linear_form(model)
-    probes = _probes_of(model, weights.shape[1])
+    weights, intercept, names = linear_form(model)
+    probes = _probes_of(model, weights.shape[1], names)
     index = pd.RangeIndex(len(probes)) if probes.ids is None else probes.ids.rename("probe_id")
     if len(weights) == 1:
         return ProbeWeights(pd.Series(weights[0], index, name="weight"), float(intercept[0]), probes)
@@ -105,22 +105,21 @@ def probe_weights(model: Any) -> ProbeWeights:
     return ProbeWeights(pd.DataFrame(weights.T, index, targets), pd.Series(intercept, targets), probes)
 
 
-def _probes_of(model: Any, n_columns: int) -> ProbeTable:
+def _probes_of(model: Any, n_columns: int, ids: pd.Index | None) -> ProbeTable:
     """Return the coordinates of X's columns, from the first of our steps that each reaches."""
     routes = [route for _, route in find_routes(model, ProbeTransformer)]  # type: ignore[type-abstract]
     if not routes:
         raise InputError("The model has no step of skregion's, so nothing says where its probes lie.")
-    if not routes[0].before:
+    if not routes[0].before and len(routes[0].step.probes_) == n_columns:
         return routes[0].step.probes_
-    names = getattr(model, "feature_names_in_", None)
-    ids, tables = None if names is None else pd.Index(names), []
+    tables = []
     for route in routes:
         if any(isinstance(unwrap(step), ProbeTransformer) for step in route.before):
             continue
         own = route.step.probes_
-        columns = route.source_columns(n_columns)
+        columns = route.source_columns(n_columns, ids)
         tables.append(own.to_frame().set_axis(columns).assign(end=own.end))
-    table = pd.concat(tables).dropna()
+    table = pd.concat(tables).dropna().drop(-1, errors="ignore")
     table = table[~table.index.duplicated()].reindex(range(n_columns))
     return ProbeTable(
         table["chrom"], table["position"], ids, end=table["end"], build=routes[0].step.probes_.build

@@ -16,7 +16,7 @@ from skregion.exceptions import DataWarning
 from skregion.finders._given_regions import RegionsLike, load_regions, locate_probes, region_codes
 from skregion.genome import Regions, Track
 from skregion.genome._probes import ids_matching
-from skregion.inspection._steps import Route, region_route
+from skregion.inspection._steps import Route, column_names, region_route
 from skregion.metrics import _partitions as partitions
 
 _ORDERLESS_SCORES: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
@@ -117,9 +117,8 @@ class _ReferenceScorer:
             ids = fitted.probe_ids(X)
             if ids_matching(self.reference.index, ids) is not None:
                 return label_rows(self.reference, ids, fitted.step.n_features_in_)
-        return label_rows(np.asarray(self.reference), None, np.shape(X)[1])[
-            fitted.source_columns(np.shape(X)[1])
-        ]
+        rows = label_rows(np.asarray(self.reference), None, np.shape(X)[1])
+        return np.append(rows, -1)[fitted.source_columns(len(rows), column_names(X))]
 
 
 @dataclass(eq=False)

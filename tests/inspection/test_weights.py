@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
@@ -22,6 +23,12 @@ from skregion.inspection import probe_weights
 DATA = make_methylation(30, 120, random_state=0)
 X, PROBES, Y = DATA.X, DATA.probes, np.arange(30) % 3
 AT = PROBES["position"].to_numpy()
+
+
+def frozen(columns):
+    return FrozenEstimator(AClust(PROBES).set_output(transform="pandas").fit(X[columns]))
+
+
 STEPS = {
     "mean": lambda: [AClust(PROBES, min_probes=2)],
     "pca": lambda: [AClust(PROBES, pooling="pca"), StandardScaler(), PCA(4, whiten=True)],
@@ -37,6 +44,9 @@ STEPS = {
     "union": lambda: [make_union(AClust(PROBES), make_pipeline(AClust(PROBES), TruncatedSVD(2)), "drop")],
     "columns": lambda: [make_column_transformer((AClust(PROBES), X.columns[:9:-1]), remainder="passthrough")],
     "frozen": lambda: [FrozenEstimator(make_pipeline(AClust(PROBES), StandardScaler()).fit(X[:20]))],
+    "frozen on other columns": lambda: [ProbeImputer(PROBES), frozen(X.columns[:9:-1])],
+    "frozen in a union": lambda: [make_union(frozen(X.columns[30:9:-1]), AClust(PROBES))],
+    "frozen in columns": lambda: [make_column_transformer((frozen(X.columns[::-1]), X.columns))],
 }
 
 
@@ -50,6 +60,19 @@ def test_the_weights_give_the_models_own_output(steps, last):
     assert_allclose(new @ found.weights + found.intercept, expected, atol=1e-9)
     placed = found.to_frame().dropna()
     assert len(placed) >= 50 and placed["position"].tolist() == PROBES["position"][placed.index].tolist()
+
+
+@pytest.mark.parametrize("container", ["default", "pandas"])
+def test_partial_least_squares_centres_its_features(container):
+    model = make_pipeline(AClust(PROBES).set_output(transform=container), PLSRegression()).fit(X, Y)
+    found = probe_weights(model)
+    assert_allclose(X @ found.weights + found.intercept, model.predict(X))
+
+
+def test_a_frozen_step_that_lacks_some_of_its_probes_is_refused():
+    model = make_pipeline(ProbeImputer(PROBES), frozen(X.columns), Ridge()).fit(X.iloc[:, 3:], Y)
+    with pytest.raises(InputError, match=r"do not reach it.*probe0"):
+        probe_weights(model)
 
 
 def test_a_probe_that_the_imputer_never_saw_has_no_weight():

@@ -223,6 +223,12 @@ def test_the_region_step_is_found_inside_other_estimators(data, wrapper, named):
     assert make_stability_scorer()(model, X[30:]) == make_stability_scorer()(alone, part[30:]) < 1
 
 
+def test_labels_by_column_follow_a_step_that_was_frozen_in_another_order(data):
+    scorer, finder = make_reference_scorer(data.labels.to_numpy()), AClust(data.probes)
+    frozen = FrozenEstimator(clone(finder).fit(data.X.iloc[:, ::-1]))
+    assert scorer(frozen, data.X) == pytest.approx(scorer(finder.fit(data.X), data.X))
+
+
 def test_scorers_take_a_cohort(data):
     study, finder = Cohort(data.X, data.probes), AClust(data.probes).fit(data.X[:30])
     model = make_pipeline(ProbeImputer(), AClust()).fit(study[:30])

@@ -109,7 +109,7 @@ class Predictor:
         solved = np.linalg.solve(self.prior + information, np.vstack([projections, self.biases]).T)
         scores, with_biases = solved[:, 0], solved[:, 1:]
         pull = np.linalg.solve(with_biases[-N_BIASES:], scores[-N_BIASES:])
-        by_chance = _BIAS_BY_CHANCE / max(pull @ scores[-N_BIASES:], _BIAS_BY_CHANCE)
+        by_chance = _BIAS_BY_CHANCE / max(float(pull @ scores[-N_BIASES:]), _BIAS_BY_CHANCE)
         scores -= with_biases @ pull * by_chance  # That share of the bias goes back to the factors.
         scores[-N_BIASES:] = 0
         return scores.astype(np.float32)

@@ -149,7 +149,7 @@ class ProbeImputer(ProbeTransformer):
         """Return the ids of the training probes; without ids, ``x0``, ``x1`` and so on."""
         self._check_input_features(input_features)
         if input_features is not None or self.probes_.ids is not None:
-            return np.asarray(self.probes_.ids if input_features is None else input_features, dtype=object)
+            return np.asarray(input_features if self.probes_.ids is None else self.probes_.ids, dtype=object)
         return np.array([f"x{column}" for column in range(self.n_features_in_)], dtype=object)
 
 
