@@ -12,7 +12,7 @@ from skregion.base._probe_transformer import ProbeTransformer
 from skregion.cohort import Cohort, Columns
 from skregion.cohort._align import Alignment
 from skregion.cohort._columns import sum_observed
-from skregion.exceptions import CoverageError, InputError, NoRegionsWarning
+from skregion.exceptions import CoverageError, DataWarning, InputError, NoRegionsWarning
 from skregion.genome import Regions, Track
 from skregion.pooling import POOLING_METHODS, Pooling, Segments
 
@@ -20,6 +20,8 @@ from skregion.pooling import POOLING_METHODS, Pooling, Segments
 _LEAST_SHARE = 0.5
 # unless it is short of so few that scattered gaps explain it. They do not explain absent columns.
 _LOST_BY_CHANCE, _ABSENT_BY_CHANCE = 8, 2
+# Under this share it draws a warning. The step from 450K to EPIC keeps more.
+_SAFE_SHARE = 0.8
 
 
 class RegionTransformer(ProbeTransformer):
@@ -161,14 +163,15 @@ class RegionTransformer(ProbeTransformer):
         Raises
         ------
         CoverageError
-            If a sample has under half of the regions that the training samples had.
+            If a sample has under half of the regions that the training samples had. Under 80% draws a
+            `DataWarning`.
         InputError
             If training saw betas and a sample has percentages or M-values, or the reverse.
         """
         cohort, alignment = self._match_new(X)
         pooled, observed = self._pool(cohort, alignment, fill=True)
         if observed.min() < len(self.regions_):
-            self._refuse_sparse_samples(cohort, alignment, observed)
+            self._judge_coverage(cohort, alignment, observed)
         return self._with_sample_ids(pooled, cohort)
 
     def pool(self, X: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
@@ -197,30 +200,33 @@ class RegionTransformer(ProbeTransformer):
             observed[rows] = self.pooling_.apply(part, pooled[:, rows], fill, self.n_jobs)
         return pooled.T, observed
 
-    def _refuse_sparse_samples(
-        self, cohort: Cohort, alignment: Alignment | None, observed: np.ndarray
-    ) -> None:
+    def _judge_coverage(self, cohort: Cohort, alignment: Alignment | None, observed: np.ndarray) -> None:
         # Not the least of them: one failed training sample must not switch the check off.
         usual = np.sort(self._regions_observed)[len(self._regions_observed) // 10]
-        sparse = (observed < _LEAST_SHARE * usual) & (observed < usual - _LOST_BY_CHANCE)
-        if sparse.any():
-            sparse &= ~np.isin(observed, self._regions_observed)
+        is_low = (observed < min(_SAFE_SHARE * usual, usual - _ABSENT_BY_CHANCE)) & ~np.isin(
+            observed, self._regions_observed
+        )
+        sparse = is_low & (observed < max(1, min(_LEAST_SHARE * usual, usual - _LOST_BY_CHANCE)))
         if alignment is not None:
             present = np.count_nonzero(self.pooling_.segments.sum(alignment.counts[self.pooling_.columns]))
             sparse |= present == 0 or present < min(_LEAST_SHARE * usual, usual - _ABSENT_BY_CHANCE)
-        if not sparse.any():
+        rows = np.flatnonzero(sparse if sparse.any() else is_low)
+        if len(rows) == 0:
             return
-        rows = np.flatnonzero(sparse)
         worst, n_regions = rows[observed[rows].argmin()], len(self.regions_)
         name = f"in row {worst}" if cohort.sample_ids is None else repr(str(cohort.sample_ids[worst]))
         others = f" {len(rows):,} of the {len(cohort):,} samples lack that much." if len(rows) > 1 else ""
-        raise CoverageError(
+        problem = (
             f"Sample {name} covers {observed[worst]:,} of the {n_regions:,} regions "
             f"({observed[worst] / n_regions:.0%}), where the training samples covered "
-            f"{usual / n_regions:.0%}, so most of its features would be training means.{others}",
-            "Put ProbeImputer before this step and fit the Pipeline again, or leave such samples out.",
-            subject=rows if cohort.sample_ids is None else cohort.sample_ids[rows],
+            f"{usual / n_regions:.0%}, so its other features are training means, which pull a prediction "
+            f"towards the average.{others}"
         )
+        remedy = "Put ProbeImputer before this step and fit the Pipeline again, or leave such samples out."
+        subject = rows if cohort.sample_ids is None else cohort.sample_ids[rows]
+        if sparse.any():
+            raise CoverageError(problem, remedy, subject=subject)
+        warnings.warn(DataWarning(problem, remedy, subject=subject), stacklevel=4)
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Give each probe the value of its region, or with ``pooling="pca"`` its rank-one reconstruction.

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from skregion import AClust, Cohort, ProbeTable, RegionAggregator
 from skregion.base import _probe_transformer
-from skregion.exceptions import BuildMismatchError, CoverageError, IdMismatchError
+from skregion.exceptions import BuildMismatchError, CoverageError, DataWarning, IdMismatchError
 
 
 def located(cohort, build=None, shift=0):
@@ -108,7 +108,10 @@ def test_a_few_regions_with_none_of_their_probes_are_refused(cohort):
 
 def test_an_array_that_lacks_most_of_a_few_regions_is_refused(cohort):
     fitted = RegionAggregator(cohort.regions[:8], cohort.probes).fit(cohort.X)
-    fitted.transform(cohort.X.loc[:, fitted.labels_ < 5])
+    with pytest.warns(DataWarning, match=r"5 of the 8 regions.*ProbeImputer"):
+        fitted.transform(cohort.X.loc[:, fitted.labels_ < 5])
+    with pytest.raises(CoverageError, match="0 of the 8 regions"):
+        fitted.transform(cohort.X[:1] * np.nan)
     with pytest.raises(CoverageError, match="of the 8 regions"):
         fitted.transform(cohort.X.loc[:, fitted.labels_ < 2])
 
