@@ -1,18 +1,21 @@
 """Copy-number cohorts: SpaCC's profiles and speed beside DNAcopy's, recurrent peaks, and the round trip.
 
-The truth is GISTIC's example of 227 gliomas at its 115,593 markers. Each sample gets noise with an SD from
-0.2 to 0.3, Gaussian or from a t distribution with 4 degrees of freedom. A profile is
-``inverse_transform(transform(X))``; "plain means" averages X over ``labels_`` instead. A focal event has 10
-markers or more, under 3 Mb, and a log2 ratio beyond 1.
+One truth is GISTIC's example of 227 gliomas at its 115,593 markers. CBS, DNAcopy's method, made it, so the
+other is simulated: tumours of varied purity with whole and subclonal copies at 40,000 markers, and no shared
+event. Each sample gets noise with an SD from 0.2 to 0.3, Gaussian or from a t distribution with 4 degrees of
+freedom. A profile is ``inverse_transform(transform(X))``; "segments" is ``segment(X)``, which a .seg file
+gets, and "plain means" averages X over ``labels_``. A focal event has 10 markers or more, under 3 Mb, and a
+log2 ratio beyond 1.
 
 DNAcopy (``smooth.CNA``, then ``segment``, with their defaults) takes seconds a sample. It runs on the samples
-"compared", which are none of the 30 that SpaCC's constants were chosen on, and errors are those samples'. Its
-time for the whole cohort is scaled up from them. Times are CPU seconds on one thread.
+"compared", and errors are those samples'. SpaCC's method and constants were chosen on other gliomas and other
+draws of tumours. DNAcopy's time for the whole cohort is scaled up. Times are CPU seconds on one thread. The
+large .seg files repeat the gliomas with shifted breakpoints.
 """
 
 import time
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +30,7 @@ from benchmarks.real_data import GLIOMA_GENES, glioma, load
 from skregion import Cohort, RegionAggregator, SpaCC
 from skregion.association import recurrence_scan
 from skregion.genome import ProbeTable
-from skregion.io import call_segments, read_copy_number, write_seg
+from skregion.io import call_segments, read_copy_number, read_segments, write_seg
 
 ARRAYS = ("cgh_breast_chr17", "cgh_cervical", "cgh_lymphoma", "cgh_bladder_nopos")
 
@@ -35,17 +38,38 @@ ARRAYS = ("cgh_breast_chr17", "cgh_cervical", "cgh_lymphoma", "cgh_bladder_nopos
 def measure(quick: bool) -> Iterator[dict[str, Any]]:
     rng, truth = np.random.default_rng(2024), glioma(at_markers=True)
     if quick:
-        yield from _profiles(truth[::16], slice(1, None, 5), "Gaussian", rng)
+        yield from _profiles("gliomas", truth[::16], slice(1, None, 5), "Gaussian", rng)
     else:
-        yield from _profiles(truth, slice(32, None, 7), "Gaussian", rng)
-        yield from _profiles(truth, slice(35, None, 20), "t", rng)
+        yield from _profiles("gliomas", truth, slice(32, None, 7), "Gaussian", rng)
+        yield from _profiles("gliomas", truth, slice(35, None, 20), "t", rng)
+        others = np.random.default_rng(2025)
+        yield from _profiles("simulated", _tumours(120, others), slice(30), "Gaussian", others)
     yield from _known_genes()
     yield _round_trip()
+    yield from map(_large_file, [1] if quick else [1, 10, 40])
     yield from _rotations(truth, 3 if quick else 100, rng)
     yield _planted(5 if quick else 100, rng)
 
 
-def _profiles(truth: Cohort, some: slice, kind: str, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+def _tumours(n_samples: int, rng: np.random.Generator) -> Cohort:
+    length, at = 2000, np.arange(40_000)
+    copies = np.full((n_samples, len(at) // length, length), 2.0)
+    for genome in copies:
+        for size in (10 ** rng.uniform(0.5, 3.6, int(10 ** rng.uniform(0.8, 2)))).astype(int):
+            start, change = (
+                rng.integers(1 - size, length),
+                rng.choice([-1, -1, 1, 1, 2, 6 if size < 100 else 1]),
+            )
+            share_of_cells = 1 if rng.random() < 0.75 else rng.uniform(0.2, 0.8)
+            genome[rng.integers(len(genome)), max(start, 0) : start + size] += change * share_of_cells
+    purity = rng.uniform(0.35, 0.95, (n_samples, 1))
+    ratios = np.log2(purity * copies.reshape(n_samples, -1).clip(0) / 2 + 1 - purity)
+    return Cohort(ratios, ProbeTable(at // length + 1, (at % length + 1) * 30_000))
+
+
+def _profiles(
+    name: str, truth: Cohort, some: slice, kind: str, rng: np.random.Generator
+) -> Iterator[dict[str, Any]]:
     noise = rng.standard_t(4, truth.shape) / np.sqrt(2) if kind == "t" else rng.standard_normal(truth.shape)
     noisy = Cohort(truth.values + rng.uniform(0.2, 0.3, (len(truth), 1)) * noise, truth.probes)
     order = np.lexsort((truth.probes.position, truth.probes.chrom_codes))
@@ -53,11 +77,15 @@ def _profiles(truth: Cohort, some: slice, kind: str, rng: np.random.Generator) -
     peer_errors = _errors(peer["means"].T, truth.values[some][:, order])
     for rows, compared in (slice(None), some), (some, slice(None)):
         cohort, finder = noisy[rows], SpaCC(decay="cnv", n_jobs=1)
-        seconds = min(timeit.repeat(partial(finder.fit, cohort), timer=time.process_time, repeat=3, number=1))
+        seconds, to_transform = (_seconds(partial(step, cohort)) for step in (finder.fit, finder.transform))
         plain = RegionAggregator(finder.regions_).fit(cohort)
         fitted, means = (step.inverse_transform(step.transform(cohort)) for step in (finder, plain))
         errors = _errors(fitted, truth.values[rows])[compared]
-        heights, case = focal_heights(truth[rows], fitted), {"noise": kind, "samples": len(cohort)}
+        of_segments = _errors(finder.segment(cohort[compared]).values, truth.values[rows][compared])
+        heights, case = (
+            focal_heights(truth[rows], fitted),
+            {"truth": name, "noise": kind, "samples": len(cohort)},
+        )
         yield case | {
             "regions": len(finder.regions_),
             "true regions": len(SpaCC(decay="cnv").fit(truth[rows]).regions_),
@@ -70,6 +98,8 @@ def _profiles(truth: Cohort, some: slice, kind: str, rng: np.random.Generator) -
             "DNAcopy's": peer_errors.mean(),
             "as close, of those compared": f"{np.sum(errors <= peer_errors)} of {len(errors)}",
             "worst ratio": np.max(errors / peer_errors),
+            "RMSE of segments": of_segments.mean(),
+            "segments as close": np.sum(of_segments <= peer_errors),
             "RMSE of plain means": _errors(means, truth.values[rows])[compared].mean(),
         }
         peer_seconds = float(peer["seconds"]) * len(cohort) / len(peer_errors)
@@ -77,7 +107,12 @@ def _profiles(truth: Cohort, some: slice, kind: str, rng: np.random.Generator) -
             "seconds": seconds,
             "DNAcopy": round(peer_seconds),
             "times": round(peer_seconds / seconds),
+            "with transform": round(peer_seconds / (seconds + to_transform)),
         }
+
+
+def _seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, repeat=repeats, number=1))
 
 
 def _errors(fitted: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -122,6 +157,28 @@ def _round_trip() -> dict[str, Any]:
         "segments written": len(segments),
         "read back the same": call_segments(again).equals(segments),
     }
+
+
+def _large_file(n_copies: int) -> dict[str, Any]:
+    table = call_segments(glioma()).drop(columns="call").rename(columns={"log2_ratio": "seg.mean"})
+    copies = pd.concat(
+        table.assign(
+            sample=table["sample"] + f"_{n}", start=table["start"] + 997 * n, end=table["end"] + 997 * n
+        )
+        for n in range(n_copies)
+    )
+    with TemporaryDirectory() as folder:
+        copies.to_csv(path := Path(folder, "cohort.seg"), sep="\t", index=False)
+
+        def scan() -> pd.DataFrame:
+            return recurrence_scan(read_segments(path))
+
+        return {
+            "samples in a .seg file": copies["sample"].nunique(),
+            "segments": len(copies),
+            "seconds to read and scan": _seconds(scan, 1),
+            "MB of arrays": round(harness.peak_bytes(scan) / 1e6),
+        }
 
 
 def _rotations(truth: Cohort, runs: int, rng: np.random.Generator) -> Iterator[dict[str, Any]]:

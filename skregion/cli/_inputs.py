@@ -159,7 +159,7 @@ def _read_copy_number(options: Namespace, console: Console) -> tuple[Cohort | Sa
             console.warn(
                 f"{count(segments.n_samples, 'sample')} break at {len(segments.track):,} places, so "
                 f"features.tsv holds their means over about {_WINDOWS:,} windows. Segments, calls and peaks "
-                "are exact. For other features, add --regions or --markers."
+                "are exact. For other features, add --markers."
             )
             return segments, None
     return io.read_copy_number(options.files, markers=options.manifest, **chosen), None

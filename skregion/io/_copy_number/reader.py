@@ -187,5 +187,5 @@ def _refuse_too_many(n_samples: int, n_probes: int) -> None:
         raise LimitError(
             f"{count(n_samples, 'sample')} at {n_probes:,} places make more than {MOST_CELLS:,} values.",
             "Read fewer samples. Segments can be read by read_segments, or at fewer markers=.",
-            command_remedy="Give fewer samples or, for segments, fewer --markers.",
+            command_remedy="Give fewer samples or, for segments, --markers at the spacing you need.",
         )
