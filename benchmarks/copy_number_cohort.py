@@ -39,6 +39,7 @@ def measure(quick: bool) -> Iterator[dict[str, Any]]:
     rng, truth = np.random.default_rng(2024), glioma(at_markers=True)
     if quick:
         yield from _profiles("gliomas", truth[::16], slice(1, None, 5), "Gaussian", rng)
+        yield from _profiles("simulated", _tumours(4, rng), slice(2), "Gaussian", rng)
     else:
         yield from _profiles("gliomas", truth, slice(32, None, 7), "Gaussian", rng)
         yield from _profiles("gliomas", truth, slice(35, None, 20), "t", rng)
@@ -64,7 +65,8 @@ def _tumours(n_samples: int, rng: np.random.Generator) -> Cohort:
             genome[rng.integers(len(genome)), max(start, 0) : start + size] += change * share_of_cells
     purity = rng.uniform(0.35, 0.95, (n_samples, 1))
     ratios = np.log2(purity * copies.reshape(n_samples, -1).clip(0) / 2 + 1 - purity)
-    return Cohort(ratios, ProbeTable(at // length + 1, (at % length + 1) * 30_000))
+    names = [f"tumour{number}" for number in range(n_samples)]
+    return Cohort(pd.DataFrame(ratios, names), ProbeTable(at // length + 1, (at % length + 1) * 30_000))
 
 
 def _profiles(
