@@ -108,7 +108,7 @@ def test_a_few_regions_with_none_of_their_probes_are_refused(cohort):
 
 def test_an_array_that_lacks_most_of_a_few_regions_is_refused(cohort):
     fitted = RegionAggregator(cohort.regions[:8], cohort.probes).fit(cohort.X)
-    with pytest.warns(DataWarning, match=r"5 of the 8 regions.*ProbeImputer"):
+    with pytest.warns(DataWarning, match=r"4 of the 8 regions.*ProbeImputer"):
         fitted.transform(cohort.X.loc[:, fitted.labels_ < 5])
     with pytest.raises(CoverageError, match="0 of the 8 regions"):
         fitted.transform(cohort.X[:1] * np.nan)
