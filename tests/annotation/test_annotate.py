@@ -139,3 +139,13 @@ def test_a_track_keeps_what_its_directions_compare(tmp_path):
     write_track(pd.DataFrame(hit).assign(contrast='type: "case"\nvs control'), tmp_path / "hits.bed")
     saved = read_track(tmp_path / "hits.bed")
     assert saved[["direction", "contrast"]].to_numpy().tolist() == [["up", "type: case vs control"]]
+
+
+def test_the_nearest_gene_is_never_on_another_chromosome():
+    genes = pd.DataFrame(
+        {"chrom": ["chr1", "chr2"], "start": 100, "end": 200, "strand": ["+", "."], "gene": ["A", "B"]}
+    )
+    regions = pd.DataFrame({"chrom": ["chr2", "chr3", "chr1"], "start": 150, "end": 160})
+    found = annotate(regions, genes)
+    assert found["genes"].tolist() == ["B", "", "A"]
+    assert found["nearest_gene"].fillna("").tolist() == ["", "", "A"]

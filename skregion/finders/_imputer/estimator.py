@@ -89,6 +89,17 @@ class ProbeImputer(ProbeTransformer):
         """
         return self._fit(X, is_cohort=is_cohort(X))
 
+    def fit_transform(self, X: ArrayLike, y: object = None) -> np.ndarray | Cohort:
+        """Call `fit` and then `transform`.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        """
+        cohort: Any = Cohort.of(X)  # A frame may have to be copied, and once is enough.
+        return self._fit(cohort, is_cohort=is_cohort(X)).transform(cohort)
+
     def _learn(self, cohort: Cohort, **fit_params: Any) -> None:
         means = cohort.probe_means()
         if np.isnan(means).all():
