@@ -12,7 +12,7 @@ from skregion.cohort._columns import in_memory_order
 
 # The processor can follow this many rows of a matrix that is stored sample by sample.
 _ROWS_AT_ONCE = 16
-_REGIONS_SURVEYED, _FEW_LACKING = 256, 0.2
+_REGIONS_SURVEYED, _FEW_LACKING = 256, 0.1
 
 
 @dataclass(frozen=True, eq=False)
