@@ -1,6 +1,7 @@
 """The stages of the scan, in a row."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ class ScanOptions:
         return np.flatnonzero(kept)
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     """What the stages give, before it is made into tables.
 
     Attributes
@@ -88,21 +89,30 @@ class _Found(NamedTuple):
     factor_summary: pd.DataFrame
     details: dict[str, object]
 
+    @property
+    def n_factors(self) -> int:
+        """How many were adjusted for."""
+        return int(self.factor_summary["adjusted"].sum())
+
 
 @one_blas_thread()
 def analyse(cohort: Cohort, model: LinearModel, options: ScanOptions) -> DMRAnalysis:
     track = _track_of(cohort)
-    measurement = detect_measurement(cohort, kind=options.kind)
-    full_scale = _FULL_SCALES.get(measurement.scale) if counts_reads(cohort.coverage) else None
-    if full_scale is None:
-        findings = _scan_array(cohort, track, model, options, measurement)
-    else:
-        findings = _scan_reads(cohort, track, model, options, full_scale)
+    findings = next(find(cohort, track, model, options))
     if options.factors == "auto" and findings.factor_summary["tracks_exposure"].any():
         warnings.warn(_confounding(findings.factor_summary, model.description["exposure"]), stacklevel=3)
         if (calls := findings.calls).q_adjusted is None:
             findings = findings._replace(calls=calls._replace(q_adjusted=calls.q_value))
     return _tabulate(cohort, track, model, findings, options)
+
+
+def find(cohort: Cohort, track: Track, model: LinearModel, options: ScanOptions) -> Iterator[Found]:
+    """Yield the scan that was asked for, and then one without hidden factors, from the same pilot."""
+    measurement = detect_measurement(cohort, kind=options.kind)
+    full_scale = _FULL_SCALES.get(measurement.scale) if counts_reads(cohort.coverage) else None
+    if full_scale is None:
+        return _scan_array(cohort, track, model, options, measurement)
+    return _scan_reads(cohort, track, model, options, full_scale)
 
 
 def _track_of(cohort: Cohort) -> Track:
@@ -117,7 +127,7 @@ def _track_of(cohort: Cohort) -> Track:
 
 def _scan_array(
     cohort: Cohort, track: Track, model: LinearModel, options: ScanOptions, measurement: Measurement
-) -> _Found:
+) -> Iterator[Found]:
     probes = cohort.columns(track.columns)
     usual_gap = np.inf if measurement.is_copy_number else _METHYLATION_GAP_BP
     max_gap = usual_gap if isinstance(options.max_gap, str) else options.max_gap
@@ -125,45 +135,51 @@ def _scan_array(
 
     pilot = Pilot.of(probes, offsets, model, measurement.scale)
     count = options.factors if isinstance(options.factors, int | np.integer) else None
-    factors = HiddenFactors.of(pilot, model, count or None)
+    hidden = HiddenFactors.of(pilot, model, count or None)
     # The components of copy number are its large gains and losses, which are what is looked for.
-    is_used = count != 0 and not (measurement.is_copy_number and options.factors == "auto")
-    adjusted = np.full(len(factors.summary), is_used)
-    tests = whole = LocusTests.of(
-        pilot, model, measurement.scale, factors, adjusted, is_used and count is None
-    )
-    if is_used and options.factors == "auto":
-        tests, factors, adjusted = choose_adjustment(
-            Adjustment(whole, factors, adjusted), pilot, probes, offsets
+    is_wanted = count != 0 and not (measurement.is_copy_number and options.factors == "auto")
+    for is_used in (is_wanted, False):
+        factors, adjusted = hidden, np.full(len(hidden.summary), is_used)
+        tests = whole = LocusTests.of(
+            pilot, model, measurement.scale, factors, adjusted, is_used and count is None
         )
-    evidence = tests.run(probes, offsets, options.n_jobs, options.progress)
-    if np.isnan(evidence.locus_p).all():
-        raise InputError(
-            "No probe can be tested: each is constant or missing in too many samples.", "Check the matrix."
-        )
-    calls, loci, shares = call_regions(evidence, offsets, track, max_gap)
-    rows = options.reported(calls)
-    calls = calls.take(rows)
-    if is_used and not adjusted.all() and len(rows):
-        members, within = chosen_loci(offsets, loci[rows])
-        p_values = whole.run(probes[members], within, options.n_jobs, None).locus_p
-        calls = calls._replace(q_adjusted=weighted_q_values(p_values, shares[rows]))
+        if is_used and options.factors == "auto":
+            tests, factors, adjusted = choose_adjustment(
+                Adjustment(whole, factors, adjusted), pilot, probes, offsets
+            )
+        evidence = tests.run(probes, offsets, options.n_jobs, options.progress)
+        if np.isnan(evidence.locus_p).all():
+            raise InputError(
+                "No probe can be tested: each is constant or missing in too many samples.",
+                "Check the matrix.",
+            )
+        calls, loci, shares = call_regions(evidence, offsets, track, max_gap)
+        rows = options.reported(calls)
+        calls = calls.take(rows)
+        if is_used and not adjusted.all() and len(rows):
+            members, within = chosen_loci(offsets, loci[rows])
+            p_values = whole.run(probes[members], within, options.n_jobs, None).locus_p
+            calls = calls._replace(q_adjusted=weighted_q_values(p_values, shares[rows]))
 
-    known = orthonormal(np.hstack([model.nuisance, factors.scores[:, adjusted]]))
-    shown = slice(None if is_used else 0)
-    return _Found(
-        calls,
-        evidence.probe_p,
-        EffectModel(model, known, tests.values.projection.scales.astype(np.float64) ** -2),
-        factors.scores[:, shown],
-        factors.summary.assign(adjusted=adjusted)[shown],
-        {"n_loci": int(np.isfinite(evidence.locus_p).sum()), "scale": measurement.scale, "max_gap": max_gap},
-    )
+        known = orthonormal(np.hstack([model.nuisance, factors.scores[:, adjusted]]))
+        shown = slice(None if is_used else 0)
+        yield Found(
+            calls,
+            evidence.probe_p,
+            EffectModel(model, known, tests.values.projection.scales.astype(np.float64) ** -2),
+            factors.scores[:, shown],
+            factors.summary.assign(adjusted=adjusted)[shown],
+            {
+                "n_loci": int(np.isfinite(evidence.locus_p).sum()),
+                "scale": measurement.scale,
+                "max_gap": max_gap,
+            },
+        )
 
 
 def _scan_reads(
     cohort: Cohort, track: Track, model: LinearModel, options: ScanOptions, full_scale: float
-) -> _Found:
+) -> Iterator[Found]:
     sites, max_gap = (
         cohort.columns(track.columns),
         _READS_GAP_BP if options.max_gap == "auto" else options.max_gap,
@@ -172,8 +188,7 @@ def _scan_reads(
     pilot = ReadPilot.of(sites, offsets, model, full_scale)
     count = options.factors if isinstance(options.factors, int | np.integer) else None
     is_used = count != 0 and (options.factors != "auto" or model.df >= _FEWEST_DF_FOR_READ_FACTORS)
-    factors = HiddenFactors.of(pilot.for_factors(), model, count) if is_used else HiddenFactors.none(model)
-    adjusted = factors.to_adjust(options.factors)
+    hidden = HiddenFactors.of(pilot.for_factors(), model, count) if is_used else HiddenFactors.none(model)
 
     def run(scores: np.ndarray) -> tuple[WindowSearch, Calls, np.ndarray]:
         search = pilot.search(
@@ -182,25 +197,27 @@ def _scan_reads(
         real, null, site_p = search.run(sites, offsets, options.n_jobs, options.progress)
         return search, weigh_against_nulls(real, null, search.designs.shape, offsets), site_p
 
-    search, calls, site_p = run(factors.scores[:, adjusted])
-    if np.isnan(site_p).all():
-        raise InputError(
-            "No site can be tested: each is constant or covered in too few samples.", "Check the files."
+    for factors in (hidden, HiddenFactors.none(model)):
+        adjusted = factors.to_adjust(options.factors)
+        search, calls, site_p = run(factors.scores[:, adjusted])
+        if np.isnan(site_p).all():
+            raise InputError(
+                "No site can be tested: each is constant or covered in too few samples.", "Check the files."
+            )
+        calls = calls.take(options.reported(calls))
+        if not adjusted.all():
+            calls = calls._replace(q_adjusted=best_overlapping_q(calls, run(factors.scores)[1]))
+        scale = next(name for name, full in _FULL_SCALES.items() if full == full_scale)
+        n_loci = int(np.count_nonzero(np.diff(offsets) >= search.fewest_sites))
+        details = {"n_loci": n_loci, "scale": scale, "max_gap": max_gap}
+        yield Found(
+            calls,
+            site_p,
+            EffectModel(model, search.nuisance, search.variances, full_scale),
+            factors.scores,
+            factors.summary.assign(adjusted=adjusted),
+            details | {"fdr": "relabelling", "n_relabellings": len(search.designs) - 1},
         )
-    calls = calls.take(options.reported(calls))
-    if not adjusted.all():
-        calls = calls._replace(q_adjusted=best_overlapping_q(calls, run(factors.scores)[1]))
-    scale = next(name for name, full in _FULL_SCALES.items() if full == full_scale)
-    n_loci = int(np.count_nonzero(np.diff(offsets) >= search.fewest_sites))
-    details = {"n_loci": n_loci, "scale": scale, "max_gap": max_gap}
-    return _Found(
-        calls,
-        site_p,
-        EffectModel(model, search.nuisance, search.variances, full_scale),
-        factors.scores,
-        factors.summary.assign(adjusted=adjusted),
-        details | {"fdr": "relabelling", "n_relabellings": len(search.designs) - 1},
-    )
 
 
 def _confounding(factors: pd.DataFrame, exposure: str) -> ConfoundingWarning:
@@ -227,7 +244,7 @@ def _confounding(factors: pd.DataFrame, exposure: str) -> ConfoundingWarning:
 
 
 def _tabulate(
-    cohort: Cohort, track: Track, model: LinearModel, findings: _Found, options: ScanOptions
+    cohort: Cohort, track: Track, model: LinearModel, findings: Found, options: ScanOptions
 ) -> DMRAnalysis:
     calls, summary = findings.calls, findings.factor_summary
     regions = Regions.spanning(track.probes, track.columns[calls.first], track.columns[calls.last]).to_frame()
@@ -248,7 +265,7 @@ def _tabulate(
         "n_probes_tested": len(tested),
         "inflation": float(chdtri(1, np.median(tested)) / chdtri(1, 0.5)),
         "factors": options.factors,
-        "n_factors": int(summary["adjusted"].sum()),
+        "n_factors": findings.n_factors,
         "confounded_factors": summary.index[summary["tracks_exposure"]].tolist(),
     }
     labels, sizes = np.full(cohort.shape[1], -1), calls.last - calls.first + 1

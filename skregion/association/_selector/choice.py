@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
-from skregion.association._dmr._results import DMRAnalysis
+from skregion.association._dmr._analysis import Found
 from skregion.cohort import Cohort
 from skregion.genome import Track
 from skregion.pooling import Pooling, Segments
@@ -24,25 +23,40 @@ _PENALTY = 150.0
 _ROUNDS = 2
 
 
-def best_disjoint(analyses: list[DMRAnalysis], track: Track, n_regions: int) -> tuple[pd.DataFrame, Segments]:
-    """Let the scans take turns to name their best region that overlaps none so far; return those in order."""
-    taken = np.zeros(len(track), bool)
+class Scan(NamedTuple):
+    """What the scan of a target found, with the `columns` of its table."""
 
-    def best_first(analysis: DMRAnalysis, first_row: int) -> Iterator[tuple[int, int, int]]:
-        table = analysis.regions
-        members = Segments.from_labels(analysis.labels[track.columns], len(table))
-        for row in np.lexsort((-(table["effect"] / table["se"]).abs(), table["p_value"], table["q_value"])):
-            first, last = members.columns[members.offsets[row]], members.columns[members.offsets[row + 1] - 1]
+    target: int
+    found: Found
+    columns: dict[str, Any]
+
+
+class Candidates(NamedTuple):
+    """Regions in genome order. `row` counts through the scans' tables, one after another."""
+
+    first: np.ndarray
+    last: np.ndarray
+    row: np.ndarray
+    target: np.ndarray
+    n_factors: np.ndarray
+
+
+def best_disjoint(scans: list[Scan], n_probes: int, n_regions: int) -> Candidates:
+    """Let the scans take turns to name their best region that overlaps none so far."""
+    taken = np.zeros(n_probes, bool)
+
+    def best_first(scan: Scan, first_row: int) -> Iterator[tuple[int, ...]]:
+        calls, n_factors = scan.found.calls, scan.found.n_factors
+        sizes = np.abs(scan.columns["effect"]) / np.maximum(scan.columns["se"], 1e-100)
+        for row in np.lexsort((-sizes, calls.p_value, calls.q_value)):
+            first, last = calls.first[row], calls.last[row]
             if not taken[first : last + 1].any():
                 taken[first : last + 1] = True
-                yield first, last, first_row + row
+                yield first, last, first_row + row, scan.target, n_factors
 
-    tables = [analysis.regions for analysis in analyses]
-    first_rows = np.cumsum([0, *map(len, tables)])
-    chosen = _in_turns(map(best_first, analyses, first_rows), n_regions)
-    first, last, rows = np.array(sorted(chosen), np.intp).reshape(-1, 3).T
-    places = np.concatenate([np.empty(0, np.intp), *map(np.arange, first, last + 1)])
-    return pd.concat(tables).iloc[rows], Segments(places, np.append(0, np.cumsum(last - first + 1)))
+    first_rows = np.cumsum([0, *(len(scan.found.calls.first) for scan in scans)])
+    chosen = _in_turns(map(best_first, scans, first_rows), n_regions)
+    return Candidates(*np.array(sorted(chosen), np.intp).reshape(-1, len(Candidates._fields)).T)
 
 
 def heaviest(weights: np.ndarray, groups: Iterable[np.ndarray], n_regions: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The selector as a scikit-learn transformer."""
 
-import warnings
 from dataclasses import replace
 from math import ceil
 from typing import Any, Self
@@ -10,10 +9,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from skregion._utils.parallel import one_blas_thread
 from skregion._utils.parameters import check_choice, check_number
-from skregion.association._dmr._public import dmr_analysis
-from skregion.association._dmr._results import DMRAnalysis
+from skregion.association._dmr._analysis import Found, ScanOptions, find
+from skregion.association._dmr._loci import runs
+from skregion.association._dmr._model import LinearModel
 from skregion.association._selector.choice import (
+    Scan,
     best_disjoint,
     heaviest,
     quiet_deviation,
@@ -26,7 +28,7 @@ from skregion.base import RegionTransformer
 from skregion.cohort import Cohort, Columns
 from skregion.cohort._handover import with_sheet
 from skregion.cohort._variables import encode_covariates
-from skregion.exceptions import ConfoundingWarning, DesignError
+from skregion.exceptions import DesignError
 from skregion.genome import ProbesLike, Regions, Track
 from skregion.pooling import POOLING_METHODS, Pooling, Segments
 
@@ -37,9 +39,9 @@ class DMRSelector(RegionTransformer):
     """Keep the regions that follow the target most clearly, each as one feature.
 
     `fit` runs `dmr_scan` on the samples that it is given, so in a Pipeline each fold selects its own regions.
-    The scan proposes three times `n_regions`. Each gets a weight from its p-value, from how far its probes
-    move, and from what it adds to the others in a ridge model, and the heaviest are kept. With three or more
-    classes each is scanned against the rest, and they take turns to choose a region.
+    The scan proposes three times `n_regions`. A ridge model weighs them, starting from their p-values and
+    from how far their probes move beyond noise, and the heaviest are kept. With three or more classes each
+    is scanned against the rest, and they take turns to choose a region.
 
     Parameters
     ----------
@@ -140,12 +142,14 @@ class DMRSelector(RegionTransformer):
             sheet = (
                 cohort.covariate_table(fit_params["covariates"]).reset_index(drop=True).rename(columns=str)
             )
-        analyses = [
-            replace(analysis, regions=_marked(analysis.regions, number))
+        scans = [
+            Scan(number, found, found.effects.table(values, found.calls, self.n_jobs))
             for number, target in enumerate(targets)
-            for analysis in self._scans(cohort, sheet, target)
+            for found in self._scans(cohort, track, sheet, target)
         ]
-        table, places = best_disjoint(analyses, track, _CANDIDATES_A_REGION * self.n_regions)
+        chosen = best_disjoint(scans, len(track), _CANDIDATES_A_REGION * self.n_regions)
+        sizes = chosen.last - chosen.first + 1
+        places = Segments(runs(chosen.first, sizes), np.append(0, np.cumsum(sizes)))
         self._quiet_deviation = quiet_deviation(cohort, track)
         _, features, amplitudes = steady_pooling(
             Segments(track.columns[places.columns], places.offsets),
@@ -154,22 +158,24 @@ class DMRSelector(RegionTransformer):
             self._quiet_deviation,
             self.n_jobs,
         )
-        groups, weights = table.groupby("target").indices, np.zeros(len(table))
+        table = pd.concat([pd.DataFrame(scan.columns, copy=False) for scan in scans]).iloc[chosen.row]
+        groups = {number: np.flatnonzero(chosen.target == number) for number in np.unique(chosen.target)}
+        weights, share = np.zeros(len(table)), ceil(self.n_regions / len(groups))
         for number, rows in groups.items():
             residuals = _residuals(np.column_stack([_as_numbers(targets[number]), features[:, rows]]), sheet)
-            p_values, share = table["p_value"].to_numpy()[rows], ceil(self.n_regions / len(groups))
+            p_values = table["p_value"].to_numpy()[rows]
             weights[rows] = weigh(residuals[:, 1:], residuals[:, 0], p_values, amplitudes[rows], share)
 
         kept = heaviest(weights, groups.values(), self.n_regions)
-        table, segments = table.assign(weight=weights).iloc[kept], places.take(kept)
         # Each class's regions get the same mean square, or the easiest class would drown the others.
-        weights = table.groupby("target")["weight"].transform(lambda own: unit_mean_square(own, len(own)))
-        first, last = (
-            track.columns[segments.columns[at]] for at in (segments.offsets[:-1], segments.offsets[1:] - 1)
-        )
+        for number in np.unique(chosen.target[kept]):
+            rows = kept[chosen.target[kept] == number]
+            weights[rows] = unit_mean_square(weights[rows], len(rows))
+        first, last = track.columns[chosen.first[kept]], track.columns[chosen.last[kept]]
         regions = Regions.spanning(track.probes, first, last)
-        self.results_ = table.drop(columns="target").assign(weight=weights.to_numpy()).set_axis(regions.names)
-        return segments, regions
+        table = table.iloc[kept].assign(n_factors=chosen.n_factors[kept], weight=weights[kept])
+        self.results_ = regions.to_frame().join(table.set_axis(regions.names))
+        return places.take(kept), regions
 
     def _learn_pooling(self, segments: Segments, cohort: Cohort, means: np.ndarray) -> Pooling:
         if self.pooling != "evidence":
@@ -178,42 +184,23 @@ class DMRSelector(RegionTransformer):
         weights = self.results_["weight"].to_numpy()[segments.regions]
         return replace(pooling, loadings=pooling.loadings * weights)
 
-    def _scans(self, cohort: Cohort, sheet: pd.DataFrame, target: pd.Series) -> list[DMRAnalysis]:
+    @one_blas_thread()
+    def _scans(self, cohort: Cohort, track: Track, sheet: pd.DataFrame, target: pd.Series) -> list[Found]:
         """Hidden factors reveal faint regions, but hide those that predict through them: ask both ways."""
-        adjusted = self._scan(cohort, sheet, target, self.factors)
-        if self.factors != "auto" or adjusted.regions.attrs["n_factors"] == 0:
-            return [adjusted]
-        return [self._scan(cohort, sheet, target, 0), adjusted]
-
-    def _scan(
-        self, cohort: Cohort, sheet: pd.DataFrame, target: pd.Series, factors: int | str
-    ) -> DMRAnalysis:
+        n_candidates = _CANDIDATES_A_REGION * self.n_regions
+        options = ScanOptions(self.factors, self.max_gap, 0, n_candidates, None, self.n_jobs, 0)
         name = "y"
         while name in sheet.columns:
             name += "_"
-        with warnings.catch_warnings():  # What follows the target predicts it, whatever the cause.
-            warnings.simplefilter("ignore", ConfoundingWarning)
-            return dmr_analysis(
-                with_sheet(cohort, sheet.assign(**{name: target})),
-                exposure=name,
-                covariates=list(sheet.columns),
-                factors=factors,
-                max_gap=self.max_gap,
-                max_p=0,
-                min_regions=_CANDIDATES_A_REGION * self.n_regions,
-                n_jobs=self.n_jobs,
-            )
+        cohort = with_sheet(cohort, sheet.assign(**{name: target}))
+        scans = find(cohort, track, LinearModel.of(cohort, name, list(sheet.columns)), options)
+        adjusted = next(scans)
+        return [next(scans), adjusted] if self.factors == "auto" and adjusted.n_factors else [adjusted]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def _marked(regions: pd.DataFrame, target: int) -> pd.DataFrame:
-    marked = regions.assign(target=target, n_factors=regions.attrs["n_factors"])
-    marked.attrs = {}
-    return marked
 
 
 def _as_numbers(target: pd.Series) -> np.ndarray:
