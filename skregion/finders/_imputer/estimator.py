@@ -114,7 +114,7 @@ class ProbeImputer(ProbeTransformer):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_columns), Cohort or AnnData
-            Observed values are kept, unless they are fractions with coverage.
+            Observed values are kept, unless they are fractions or percentages with coverage.
 
         Returns
         -------
