@@ -19,6 +19,9 @@ from skregion.association._dmr._views import Projection, levels_of
 from skregion.cohort import Columns
 
 _FDR = 0.05
+# Groups that differ in a factor by chance give a flood of weak hits, so only strong ones count against
+# adjusting. A tiny study has no strong hits.
+_STRONG_FDR, _FEWEST_DF_FOR_STRONG = 0.002, 12
 _FEWEST_HITS = 10
 # In standard errors of the difference between two counts.
 _CLEARLY_MORE = 2.5
@@ -41,14 +44,16 @@ def choose_adjustment(whole: Adjustment, pilot: Pilot, probes: Columns, offsets:
     adjusted = blamed.to_adjust("auto") & factors.are_confounded
     plain = Adjustment(LocusTests.of(pilot, model, whole.tests.scale, blamed, adjusted), blamed, adjusted)
     members, within = pilot_loci(offsets)
-    kept, found = (_count_hits(each.tests, probes[members], within) for each in (whole, plain))
+    fdr = _STRONG_FDR if model.df >= _FEWEST_DF_FOR_STRONG else _FDR
+    kept = _count_hits(whole.tests, probes[members], within, _FDR)
+    found = _count_hits(plain.tests, probes[members], within, fdr)
     margin = 0 if factors.are_confounded else max(_CLEARLY_MORE * np.sqrt(kept + found), 1)
     return plain if found - kept >= margin else whole
 
 
-def _count_hits(tests: LocusTests, probes: Columns, offsets: np.ndarray) -> int:
+def _count_hits(tests: LocusTests, probes: Columns, offsets: np.ndarray, fdr: float) -> int:
     p_values, weights = tests.run(probes, offsets, 1, None).locus_p, locus_weights(np.diff(offsets))
-    return int(np.sum(weighted_q_values(p_values, weights / weights.sum()) <= _FDR))
+    return int(np.sum(weighted_q_values(p_values, weights / weights.sum()) <= fdr))
 
 
 def _has_wide_effect(pilot: Pilot, model: LinearModel) -> bool:
