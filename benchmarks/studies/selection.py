@@ -156,6 +156,9 @@ def measure(quick: bool) -> Iterator[dict[str, Any]]:
     for task in tasks:
         if task.is_regression:
             yield _row("error in years", str(task), results[task], *COMPARISONS["linear"])
+            wide = [score_regions(task, *split, n_regions=400) for split in task.splits(n_splits)]
+            scores = results[task].assign(**pd.DataFrame(wide))
+            yield _row("error in years", f"{task}, 400 regions", scores, *COMPARISONS["linear"])
     nulls = {str(task): _shuffled(task, n_splits) for task in classified}
     nulls["all folds"] = pd.concat(nulls)
     yield from ({"shuffled labels": name, "AUC": with_error(scores)} for name, scores in nulls.items())

@@ -18,8 +18,8 @@ _Item = TypeVar("_Item")
 _PROBES_LOOKED_AT = 2000
 # Most probes of a tumour or of mixed tissues carry biology, so the median would overstate the noise.
 _QUIET_SHARE = 0.2
-# In units of the mean variance of the features that are kept. It is fixed, so large studies shrink less.
-_PENALTY = 150.0
+# In units of the mean variance of the features that are kept. It does not grow with the samples.
+_PENALTY_A_FEATURE, _LEAST_PENALTY = 3.0, 150.0
 _ROUNDS = 2
 
 
@@ -107,18 +107,19 @@ def weigh(
     `features` and `target` are residuals, of the mean and any covariates.
     """
     weights = ndtri(np.clip(p_values, 1e-300, 0.5) / 2) ** 2 * amplitudes
+    penalty = max(_PENALTY_A_FEATURE * min(n_kept, len(weights)), _LEAST_PENALTY)
     for _ in range(_ROUNDS):
         weights = unit_mean_square(weights, n_kept)
-        weights = np.sqrt(np.abs(weights * _ridge(features * weights, target)))
+        weights = np.sqrt(np.abs(weights * _ridge(features * weights, target, penalty)))
     return weights
 
 
-def _ridge(features: np.ndarray, target: np.ndarray) -> np.ndarray:
+def _ridge(features: np.ndarray, target: np.ndarray, penalty: float) -> np.ndarray:
     """Solve among the samples or among the features, whichever are fewer."""
-    penalty = _PENALTY * np.eye(min(features.shape))
+    ridge = penalty * np.eye(min(features.shape))
     if len(target) < features.shape[1]:
-        return np.linalg.solve(features @ features.T + penalty, target) @ features
-    return np.linalg.solve(features.T @ features + penalty, target @ features)
+        return np.linalg.solve(features @ features.T + ridge, target) @ features
+    return np.linalg.solve(features.T @ features + ridge, target @ features)
 
 
 def unit_mean_square(weights: np.ndarray, n_kept: int) -> np.ndarray:
