@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, polygamma
+from scipy.special import digamma, zeta
 
 _FEWEST_VARIANCES = 3
 # Variances far below the rest come from rounding, and would make the prior seem wider than it is.
@@ -36,7 +36,7 @@ def fit_prior(variances: np.ndarray, df: np.ndarray | float) -> Prior:
     which = np.searchsorted(halves, np.broadcast_to(df, usable.shape)[usable] / 2)
     logs = np.log(np.maximum(variances, _LEAST_SHARE_OF_MEDIAN * typical))
     logs -= (digamma(halves) - np.log(halves))[which]
-    excess = logs.var(ddof=1) - np.average(polygamma(1, halves), weights=counts)
+    excess = logs.var(ddof=1) - np.average(zeta(2, halves), weights=counts)
     half = _inverse_trigamma(max(excess, 2 / _MOST_DF))
     # The prior cannot know more than the variances that it was fitted to.
     prior_df = min(2 * half, 2 * halves @ counts)
@@ -47,6 +47,6 @@ def _inverse_trigamma(value: float) -> float:
     # 1 / trigamma is nearly straight, so Newton's method needs few steps.
     root = 0.5 + 1 / value
     for _ in range(_NEWTON_STEPS):
-        trigamma = polygamma(1, root)
-        root += trigamma * (1 - trigamma / value) / polygamma(2, root)
+        trigamma = zeta(2, root)
+        root -= trigamma * (1 - trigamma / value) / (2 * zeta(3, root))
     return root

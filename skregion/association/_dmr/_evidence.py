@@ -26,6 +26,8 @@ _FEWEST_DF_FOR_RANKS = 14
 _MOST_DF_WHITENED = 400
 # Filling a probe's gaps from the factors costs the cube of their number.
 _MOST_FILLERS = 16
+# Cauchy's rule is exact only in the limit. At a scan's thresholds, correlated views reject this much more.
+_CAUCHY_EXCESS = 1.2
 _TILE_CELLS = 2**17
 _TAIL_TERM = cauchy_terms(np.array(TAIL))
 # The weights of the values, the ranks, and the ranks given their neighbours.
@@ -152,7 +154,7 @@ class LocusTests:
             views.append(cauchy_terms(weights * calibrate(weighted, null_p[null_p < TAIL], n_null)))
         mean = np.average(views, axis=0, weights=_VIEW_WEIGHTS[: len(views)])
         combined = np.full(len(testable), np.nan)
-        combined[testable] = cauchy_p_values(mean)
+        combined[testable] = cauchy_p_values(mean / (_CAUCHY_EXCESS if len(views) > 1 else 1))
         return combined
 
     def _test(self, probes: Columns, offsets: np.ndarray) -> list[_Tile]:

@@ -25,6 +25,7 @@ from skregion.exceptions import ParameterError
 _PILOT_PROBES = 12_000
 _VARIANCE_PROBES = 3000
 _MOST_FACTORS = 50
+_ROUNDS, _SETTLED = 4, 0.002
 _FEWEST_DF_TO_JUDGE, _STRETCHES, _LEAST_AGREEMENT = 20, 16, 0.12
 _RELABELLINGS = 199
 _LEANING_P = 0.5
@@ -106,14 +107,18 @@ class HiddenFactors:
         coordinates = rows @ to_axes.astype(np.float32)
         rows = rows / np.sqrt(np.where(usable, sum_squares(coordinates), 1))[:, None]
         labellings = np.linalg.qr(to_axes.T @ np.concatenate([model.tested[None], pilot.relabellings]))[0]
-        for is_last in (False, True):
+        # Effects that leak into the factors hide their own loci, so each round finds more of them.
+        for rounds_left in reversed(range(_ROUNDS)):
             gram = to_axes.T @ _gram(rows[unaffected], observed[unaffected]) @ to_axes
             eigenvalues, vectors = components(gram, n_tested)
             found = min(count_factors(eigenvalues, unaffected.sum()), model.df // 4, _MOST_FACTORS)
             vectors = vectors[:, : found if count is None else count]
-            if not is_last:
-                unaffected = usable.copy()
-                unaffected[usable] = ~_suspects(coordinates[usable], vectors, labellings, pilot.loci[usable])
+            if not rounds_left:
+                break
+            before, unaffected = unaffected, usable.copy()
+            unaffected[usable] = ~_suspects(coordinates[usable], vectors, labellings, pilot.loci[usable])
+            if np.mean(unaffected != before) <= _SETTLED:
+                break
 
         shares = eigenvalues[: vectors.shape[1]] / eigenvalues.sum()
         p_values, tracks, is_real = find_confounding(
