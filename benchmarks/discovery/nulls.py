@@ -1,7 +1,6 @@
 """The share of studies with random labels that make a call at an FDR of 5%.
 
-The cohorts took no part in choosing the scan's constants. A design has about 100 studies, of which sva,
-being slow, sees 2 to 6.
+The cohorts are those of `planted`. A design has about 100 studies, of which sva, being slow, sees 2 to 6.
 """
 
 from collections.abc import Iterator

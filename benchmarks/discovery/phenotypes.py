@@ -1,9 +1,9 @@
 """Loci found for real phenotypes, and the share of them that replicate in the samples that were not drawn.
 
-Counts are means over ten draws, and for sva over the first two. A call replicates if the mean M-value of its
-probes moves the same way in the other samples, at a one-sided p of 0.05. "As many" is the share among the
-scan's best calls, as many as limma made. Only the first four phenotypes took no part in setting the
-scan's rules.
+Counts are means over 20 draws, or 100 at 3+3, where a few draws hold most of the hits; for sva, over the
+first two. A call replicates if the mean M-value of its probes moves the same way in the other samples, at a
+one-sided p of 0.05. "As many" is the share among the scan's best calls, as many as limma made. Only the first
+five phenotypes took no part in setting the scan's rules.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,11 @@ from benchmarks.discovery.methods import Calls, Study, call, cohort_of, loci_of,
 
 # The cohort, the column, its two levels, and the sizes of a group.
 PHENOTYPES = [
+    ("skin_sun_genes", "expo", "exposed", "protected", [25]),
+    ("clustermodel_chr1_mvalues", "gender", "F", "M", [10, 20]),
+    ("tcga_brca_chr1", "race", "WHITE", "ASIAN", [9]),
+    ("tcga_brca_chr1", "menopause", "Post", "Pre", [45]),
+    ("tcga_brca_chr1", "her2_status", "Positive", "Equivocal", [25]),
     ("skin_sun_genes", "histo", "dermis", "epidermis", [3, 10]),
     ("tcga_brca_chr1", "her2_status", "Positive", "Negative", [25]),
     ("tcga_glioma_chr9", "mgmt", "Methylated", "Unmethylated", [8]),
@@ -72,19 +77,24 @@ def _compare(name: str, groups: list[np.ndarray], size: int, repeats: int, of_sv
     return row
 
 
+def _labels(sheet: pd.DataFrame, column: str) -> pd.Series:
+    if column == "is_old":
+        return sheet["age"] > sheet["age"].median()
+    return sheet["menopause_status"].str.split().str[0] if column == "menopause" else sheet[column]
+
+
 def measure(quick: bool) -> Iterator[dict[str, Any]]:
     ratios = []
     for name, column, *levels, sizes in PHENOTYPES[:2] if quick else PHENOTYPES:
-        sheet = cohort_of(name).samples
-        labels = sheet["age"] > sheet["age"].median() if column == "is_old" else sheet[column]
+        labels = _labels(cohort_of(name).samples, column)
         groups = [np.flatnonzero(labels == level) for level in levels]
         for size in sizes[-1:] if quick else sizes:
-            repeats = 1 if quick or sum(map(len, groups)) == 2 * size else 10
+            repeats = 1 if quick or sum(map(len, groups)) == 2 * size else 100 if size == 3 else 20
             row = _compare(name, groups, size, repeats, 2)
             ratio = row["dmr_scan"] / row["limma"] if row["limma"] >= _FEWEST_LOCI else np.nan
             ratios.append(ratio)
             yield {
-                "phenotype": f"{name}, {column}",
+                "phenotype": f"{name}, {column}: {levels[0]}, {levels[1]}",
                 "samples": f"{size}+{size}",
                 **row,
                 "ratio to limma": ratio,

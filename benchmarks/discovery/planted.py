@@ -1,4 +1,4 @@
-"""Planted effects, in cohorts that took no part in choosing the scan's constants.
+"""Planted effects, in other cohorts than the planted studies that chose the scan's constants.
 
 A call is true if it holds a probe that was moved. sva is slow, so it sees the first few studies of each row.
 """
