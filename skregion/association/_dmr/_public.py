@@ -52,8 +52,8 @@ def dmr_scan(
         Columns or formulas to adjust for. A sample that lacks a value is left out.
     factors : "auto", "all" or int, default="auto"
         The hidden factors to adjust for. "auto" leaves in, with a `ConfoundingWarning`, those that follow
-        the exposure; "all" does not. Both weight the samples by their covariance. A number takes that many
-        factors as plain covariates, and 0 none.
+        the exposure if removing them costs hits; "all" does not. Both weight the samples by their covariance.
+        A number takes that many factors as plain covariates, and 0 none.
     subject : str, optional
         A column that marks paired or repeated samples of one subject.
     reference : optional
@@ -94,6 +94,7 @@ def dmr_scan(
     References
     ----------
     Smyth (2004), Stat Appl Genet Mol Biol 3, article 3: moderated variances.
+    Sartor et al. (2006), BMC Bioinformatics 7, 538: their trend on the level.
     Allen and Tibshirani (2012), J R Stat Soc B 74, 721-743: decorrelating the samples.
     Laeuter (1996), Biometrics 52, 964-970: exact tests of standardised sums.
     Liu and Xie (2020), J Am Stat Assoc 115, 393-402: Cauchy's rule.
