@@ -176,8 +176,8 @@ def _large_file(n_copies: int) -> dict[str, Any]:
             return recurrence_scan(read_segments(path))
 
         return {
-            "samples in a .seg file": copies["sample"].nunique(),
-            "segments": len(copies),
+            "samples in a .seg file": f"{copies['sample'].nunique():,}",
+            "segments": f"{len(copies):,}",
             "seconds to read and scan": _seconds(scan, 1),
             "MB of arrays": round(harness.peak_bytes(scan) / 1e6),
         }
