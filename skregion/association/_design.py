@@ -109,7 +109,9 @@ class ScanDesign:
         tested: Sequence[str],
         covariates: str | Sequence[str] | None,
         subject: str | None,
+        unwanted: dict[str, np.ndarray] | None = None,
     ) -> Self:
+        """`unwanted` marks, by reason, further rows of X to leave out."""
         sheet = _sheet_of(matrix, samples)
         adjusted = (
             [] if covariates is None else [covariates] if isinstance(covariates, str) else [*covariates]
@@ -117,6 +119,7 @@ class ScanDesign:
         names = [*tested, *adjusted, *([] if subject is None else [subject])]
         columns = {name: read_column(sheet, name) for name in names}
         reasons = {f"missing {name}": pd.isna(column.array) for name, column in columns.items()}
+        reasons |= unwanted or {}
         rows = np.flatnonzero(~np.any(list(reasons.values()), axis=0))
         if len(rows) < 3:
             missing = {reason: int(lacks.sum()) for reason, lacks in reasons.items() if lacks.any()}

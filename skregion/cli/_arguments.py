@@ -261,7 +261,7 @@ def _add_model(parser: ArgumentParser) -> None:
         "--factors",
         type=_number(int, words=("auto", "all")),
         metavar="N",
-        help="hidden factors to adjust for: auto (those that do not follow the exposure), all, or a number; "
+        help="hidden factors to adjust for: auto (all, unless that hides a wide effect), all, or a number; "
         "0 for none (default: auto)",
     )
     group.add_argument("--subject", metavar="COL", help="marks paired or repeated samples of one subject")

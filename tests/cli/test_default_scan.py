@@ -81,7 +81,7 @@ def test_a_batch_that_follows_the_exposure_is_named(scan, study):
     shift = np.outer(plate, np.random.default_rng(0).normal(0, 0.15, 150))
     result = scan("--exposure", "group", shift=shift, plate=np.where(plate, "P1", "P2"))
     text = result.report().text
-    assert "--factors all" in result.stderr and "One that follows group was left in" in text
+    assert "--factors all" in result.stderr and "follow group or lean its way were left in" in text
     assert re.search(r"factor_1 \S+ \S+ no plate \(0\.[789]", text)
     assert abs(np.corrcoef(result.table("factors.tsv")["factor_1"], plate)[0, 1]) > 0.85
 

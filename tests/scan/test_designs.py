@@ -1,6 +1,7 @@
 """Each design finds its effect, estimates it as statsmodels does, and ignores what it adjusts for."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from statsmodels.formula.api import ols
 
@@ -67,6 +68,21 @@ def test_a_contrast_and_the_test_over_all_levels(study):
     assert hits(scan(contrast="blood - (liver + skin)/2")) == []
     for contrast in ("liver - skin", {"liver": 1, "skin": -1}):
         assert scan(contrast=contrast).loc[study.target, "effect"] == pytest.approx(4, abs=0.3)
+
+
+def test_a_level_that_varies_less_does_not_sharpen_the_comparison_of_two_others(make):
+    study = make(45)
+    is_skin = (study.samples["tissue"] == "skin").to_numpy()
+    X = np.where(is_skin[:, None], (study.M + 2 * study.M.mean(axis=0)) / 3, study.M)
+    options = {"exposure": "tissue", "level": "liver", "reference": "blood"}
+    result = dmr_scan(X, study.probes, study.samples, **options)
+    alone = dmr_scan(X[~is_skin], study.probes, study.samples[~is_skin], **options)
+    assert hits(result) == []
+    pd.testing.assert_frame_equal(result.drop(columns="mean_skin"), alone)
+    assert len(result.attrs["samples_left_out"]["tissue is skin"]) == 15
+    first = result.iloc[0]
+    columns = study.probes["position"].between(first["start"], first["end"])
+    assert first["mean_skin"] == pytest.approx(X[is_skin][:, columns].mean())
 
 
 def test_a_spline_finds_what_a_line_misses(make):

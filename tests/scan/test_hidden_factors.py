@@ -55,6 +55,13 @@ def test_a_batch_that_follows_the_exposure_is_reported_and_left_in(batched):
     assert closest["p_value"] == pytest.approx(f_oneway(*(scores for _, scores in by_batch)).pvalue)
 
 
+def test_single_probes_show_whether_they_survive_too(batched):
+    with pytest.warns(ConfoundingWarning, match="survives_adjustment"):
+        result = probe_scan(batched.M, batched.probes, batched.samples, exposure="group")
+    assert (result["q_value"] <= 0.05).sum() > 50
+    assert np.flatnonzero(result["survives_adjustment"]).tolist() == [51, 52, 53]
+
+
 def test_an_exposure_that_moves_many_factors_makes_no_hits_of_probes_that_the_groups_share():
     rng, group = np.random.default_rng(0), np.arange(60) % 2
     hidden = rng.normal(size=(60, 8))

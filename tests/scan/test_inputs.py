@@ -133,3 +133,24 @@ def test_a_small_study_expects_each_level_to_have_its_own_spread(make):
     assert np.median(p_values[targets]) < 1e-4
     for side in (levels < -2, levels > 2):
         assert 0.02 < np.mean(p_values[side & ~targets] < 0.05) < 0.08
+
+
+def test_a_cell_of_little_weight_cannot_turn_an_effect_around(study):
+    X, weights = study.moved(1.5 * study.is_case), np.full(study.M.shape, 0.8)
+    X[1, 51:54], weights[1, 51:54] = -40, 1e-5
+    cohort = Cohort(X, study.probes, study.samples, coverage=weights)
+    hit = dmr_scan(cohort, exposure="group", kind="copy-number").nsmallest(1, "p_value").iloc[0]
+    assert hit["effect"] == pytest.approx(1.5, abs=0.2)
+    assert hit["mean_case"] - hit["mean_control"] == pytest.approx(1.5, abs=0.2)
+
+
+def test_the_order_of_quantile_normalised_samples_changes_nothing(make):
+    study = make(10)
+    X = study.moved(1.5 * study.is_case)
+    X = np.sort(X, axis=1).mean(axis=0)[X.argsort(axis=1).argsort(axis=1)]
+    X, order = np.round(X * 256) / 256, np.random.default_rng(0).permutation(10)
+    first, second = (
+        dmr_scan(X[rows], study.probes, study.samples.iloc[rows], exposure="group")["p_value"]
+        for rows in (np.arange(10), order)
+    )
+    pd.testing.assert_series_equal(first, second, rtol=0.01)

@@ -36,7 +36,10 @@ class Adjustment(NamedTuple):
 
 
 def choose_adjustment(whole: Adjustment, pilot: Pilot, probes: Columns, offsets: np.ndarray) -> Adjustment:
-    """Return `whole`, which removes all the factors, unless that costs the pilot's loci their hits."""
+    """Return `whole`, which removes all the factors, unless that costs the pilot's loci their hits.
+
+    If it costs only weak ones, a factor is marked as following the exposure, so that the user is told.
+    """
     model, factors = whole.tests.model, whole.factors
     if not factors.are_confounded and not _has_wide_effect(pilot, model):
         return whole
@@ -44,16 +47,23 @@ def choose_adjustment(whole: Adjustment, pilot: Pilot, probes: Columns, offsets:
     adjusted = blamed.to_adjust("auto") & factors.are_confounded
     plain = Adjustment(LocusTests.of(pilot, model, whole.tests.scale, blamed, adjusted), blamed, adjusted)
     members, within = pilot_loci(offsets)
-    fdr = _STRONG_FDR if model.df >= _FEWEST_DF_FOR_STRONG else _FDR
-    kept = _count_hits(whole.tests, probes[members], within, _FDR)
-    found = _count_hits(plain.tests, probes[members], within, fdr)
-    margin = 0 if factors.are_confounded else max(_CLEARLY_MORE * np.sqrt(kept + found), 1)
-    return plain if found - kept >= margin else whole
+    q_whole, q_plain = (_q_values(each.tests, probes[members], within) for each in (whole, plain))
+    kept = int(np.sum(q_whole <= _FDR))
+
+    def finds_more(fdr: float) -> bool:
+        found = int(np.sum(q_plain <= fdr))
+        return found - kept >= (
+            0 if factors.are_confounded else max(_CLEARLY_MORE * np.sqrt(kept + found), 1)
+        )
+
+    if finds_more(_STRONG_FDR if model.df >= _FEWEST_DF_FOR_STRONG else _FDR):
+        return plain
+    return whole._replace(factors=blamed) if finds_more(_FDR) else whole
 
 
-def _count_hits(tests: LocusTests, probes: Columns, offsets: np.ndarray, fdr: float) -> int:
+def _q_values(tests: LocusTests, probes: Columns, offsets: np.ndarray) -> np.ndarray:
     p_values, weights = tests.run(probes, offsets, 1, None).locus_p, locus_weights(np.diff(offsets))
-    return int(np.sum(weighted_q_values(p_values, weights / weights.sum()) <= fdr))
+    return weighted_q_values(p_values, weights / weights.sum())
 
 
 def _has_wide_effect(pilot: Pilot, model: LinearModel) -> bool:

@@ -37,7 +37,6 @@ _FULL_SCALES = {"Methylated fraction": 1, "Percent methylated": 100}
 # In a smaller study of reads, a factor costs more than it gains.
 _FEWEST_DF_FOR_READ_FACTORS = 12
 _ALWAYS_KEPT_Q = 0.25
-_SURVIVING_Q = 0.05
 _FACTORS_NAMED = 3
 
 
@@ -80,6 +79,8 @@ class Found(NamedTuple):
     factors : ndarray of shape (n_units, n_factors)
     details : dict
         For ``attrs``.
+    adjusted_probe_p : ndarray of shape (n_track_probes,) or None
+        With all factors removed, if one follows the exposure. A probe of a locus with no row may have 1.
     """
 
     calls: Calls
@@ -88,6 +89,7 @@ class Found(NamedTuple):
     factors: np.ndarray
     factor_summary: pd.DataFrame
     details: dict[str, object]
+    adjusted_probe_p: np.ndarray | None
 
     @property
     def n_factors(self) -> int:
@@ -102,7 +104,9 @@ def analyse(cohort: Cohort, model: LinearModel, options: ScanOptions) -> DMRAnal
     if options.factors == "auto" and findings.factor_summary["tracks_exposure"].any():
         warnings.warn(_confounding(findings.factor_summary, model.description["exposure"]), stacklevel=3)
         if (calls := findings.calls).q_adjusted is None:
-            findings = findings._replace(calls=calls._replace(q_adjusted=calls.q_value))
+            findings = findings._replace(
+                calls=calls._replace(q_adjusted=calls.q_value), adjusted_probe_p=findings.probe_p
+            )
     return _tabulate(cohort, track, model, findings, options)
 
 
@@ -155,11 +159,13 @@ def _scan_array(
             )
         calls, loci, shares = call_regions(evidence, offsets, track, max_gap)
         rows = options.reported(calls)
-        calls = calls.take(rows)
+        calls, probe_p = calls.take(rows), None
         if is_used and not adjusted.all() and len(rows):
             members, within = chosen_loci(offsets, loci[rows])
-            p_values = whole.run(probes[members], within, options.n_jobs, None).locus_p
-            calls = calls._replace(q_adjusted=weighted_q_values(p_values, shares[rows]))
+            adjusted_evidence = whole.run(probes[members], within, options.n_jobs, None)
+            calls = calls._replace(q_adjusted=weighted_q_values(adjusted_evidence.locus_p, shares[rows]))
+            probe_p = np.where(np.isnan(evidence.probe_p), np.nan, 1)
+            probe_p[members] = adjusted_evidence.probe_p
 
         known = orthonormal(np.hstack([model.nuisance, factors.scores[:, adjusted]]))
         shown = slice(None if is_used else 0)
@@ -174,6 +180,7 @@ def _scan_array(
                 "scale": measurement.scale,
                 "max_gap": max_gap,
             },
+            probe_p,
         )
 
 
@@ -204,9 +211,10 @@ def _scan_reads(
             raise InputError(
                 "No site can be tested: each is constant or covered in too few samples.", "Check the files."
             )
-        calls = calls.take(options.reported(calls))
+        calls, adjusted_p = calls.take(options.reported(calls)), None
         if not adjusted.all():
-            calls = calls._replace(q_adjusted=best_overlapping_q(calls, run(factors.scores)[1]))
+            _, surviving, adjusted_p = run(factors.scores)
+            calls = calls._replace(q_adjusted=best_overlapping_q(calls, surviving))
         scale = next(name for name, full in _FULL_SCALES.items() if full == full_scale)
         n_loci = int(np.count_nonzero(np.diff(offsets) >= search.fewest_sites))
         details = {"n_loci": n_loci, "scale": scale, "max_gap": max_gap}
@@ -217,6 +225,7 @@ def _scan_reads(
             factors.scores,
             factors.summary.assign(adjusted=adjusted),
             details | {"fdr": "relabelling", "n_relabellings": len(search.designs) - 1},
+            adjusted_p,
         )
 
 
@@ -234,7 +243,9 @@ def _confounding(factors: pd.DataFrame, exposure: str) -> ConfoundingWarning:
             command_remedy=advice.format("--factors 0"),
             subject=exposure,
         )
-    advice = "Column survives_adjustment marks the hits that hold either way. To remove a batch, {}."
+    if leaning := int((~factors["adjusted"] & ~factors["tracks_exposure"]).sum()):
+        problem += f" {leaning} more lean{'s' * (leaning == 1)} its way."
+    advice = "Column survives_adjustment marks the hits that hold without them. To remove a batch, {}."
     return ConfoundingWarning(
         f"{problem} They may be a batch or a real effect on much of the genome, and were left in.",
         advice.format('pass factors="all"'),
@@ -249,11 +260,6 @@ def _tabulate(
     calls, summary = findings.calls, findings.factor_summary
     regions = Regions.spanning(track.probes, track.columns[calls.first], track.columns[calls.last]).to_frame()
     regions = regions.assign(**findings.effects.table(cohort.columns(track.columns), calls, options.n_jobs))
-    if calls.q_adjusted is not None:
-        regions["q_adjusted"], regions["survives_adjustment"] = (
-            calls.q_adjusted,
-            calls.q_adjusted <= _SURVIVING_Q,
-        )
     tested = findings.probe_p[~np.isnan(findings.probe_p)]
     regions.attrs = {
         "scan": "dmr_scan",
@@ -285,6 +291,7 @@ def _tabulate(
         track,
         findings.effects,
         findings.probe_p,
+        findings.adjusted_probe_p,
         options.n_jobs,
     )
 

@@ -14,11 +14,12 @@ from skregion._stats.weighted import fit_weighted, orthonormal, sum_squares
 from skregion._utils.parallel import batch_blocks, run_tasks
 from skregion.association._dmr._loci import Calls, runs
 from skregion.association._dmr._model import LinearModel
-from skregion.association._dmr._reads.pooling import region_levels
+from skregion.association._dmr._reads.pooling import region_levels, site_weights
 from skregion.cohort import Columns
 
 _TILE_CELLS = 2**16
 _ROUNDING = 1e-12
+_SURVIVING_Q = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +27,13 @@ class EffectModel:
     """Least squares of a region's mean on the exposure and the orthonormal columns `known`.
 
     `variances` are the units' relative ones. They widen the intervals if the effect rests on noisy units.
-    With a `full_scale`, the value of a fully methylated site, cells and samples are weighted by their reads.
+    Cells count by their coverage. With a `full_scale`, the value of a fully methylated site, that is reads.
     """
 
     model: LinearModel
     known: np.ndarray
     variances: np.ndarray
     full_scale: float | None = None
-
-    @property
-    def by_reads(self) -> bool:
-        return self.full_scale is not None
 
     def table(self, probes: Columns, calls: Calls, n_jobs: int | None) -> dict[str, Any]:
         """Return the columns of a result from ``n_probes`` on. `probes` are those of the track."""
@@ -88,32 +85,37 @@ class EffectModel:
             "contrast": _spell(self.model.contrasts, chosen.astype(np.intp)),
             "direction": _spell(["down", "up"], np.where(np.isnan(effect), -1, effect > 0)),
         }
-        return table | {f"mean_{level}": mean for level, mean in zip(self.model.groups, means, strict=True)}
+        table |= {f"mean_{level}": mean for level, mean in zip(self.model.groups, means, strict=True)}
+        if calls.q_adjusted is not None:
+            table |= {"q_adjusted": calls.q_adjusted, "survives_adjustment": calls.q_adjusted <= _SURVIVING_Q}
+        return table
 
     def _estimate(self, probes: Columns, offsets: np.ndarray) -> np.ndarray:
         marks = np.arange(0, len(probes), max(1, _TILE_CELLS // probes.n_samples))
         bounds = np.unique(np.append(np.searchsorted(offsets, marks), len(offsets) - 1))
         widening, tiles = self._widening(), []
-        groups = np.reshape(list(self.model.groups.values()), (-1, len(self.model.rows))).T.astype(np.float64)
+        groups = np.reshape(list(self.model.groups.values()), (-1, probes.n_samples)).T.astype(np.float64)
         with np.errstate(all="ignore"):  # Regions that cannot be tested divide by 0.
             for first, last in pairwise(bounds):
                 members, within = probes[offsets[first] : offsets[last]], offsets[first : last + 1]
-                if self.full_scale is not None:
-                    means, weights = region_levels(members, within, self.full_scale)
+                means, weights = (
+                    region_means(members, within)
+                    if self.full_scale is None
+                    else region_levels(members, within, self.full_scale)
+                )
+                if weights is None:
+                    fit = fit_weighted(self.model.merge(means), None, self.known, self.model.tested)
+                else:
                     merged = self.model.merge(weights)
                     values = self.model.merge(np.nan_to_num(means) * weights) / merged
                     fit = fit_weighted(values, merged * self.model.repeats, self.known, self.model.tested)
-                else:
-                    means = region_means(members, within)
-                    fit = fit_weighted(self.model.merge(means), None, self.known, self.model.tested)
                 se = np.sqrt(fit.unscaled * widening * (fit.rss / fit.df)[:, None])
                 at = np.arange(len(se)), np.nan_to_num(np.abs(fit.effect) / se).argmax(axis=1)
-                used = self.model.units.select(means)
-                seen = ~np.isnan(used)
-                shares = self.model.units.select(weights) if self.by_reads else seen
-                used = used * shares if self.by_reads else used
-                levels = (used if seen.all() else np.where(seen, used, 0)) @ groups / (shares @ groups)
-                tiles.append([seen.sum(axis=1), at[1], fit.effect[at], se[at], fit.df, *levels.T])
+                seen = ~np.isnan(means)
+                shares = seen if weights is None else weights
+                levels = (np.where(seen, means, 0) * shares) @ groups / (shares @ groups)
+                n_samples = self.model.units.select(seen).sum(axis=1)
+                tiles.append([n_samples, at[1], fit.effect[at], se[at], fit.df, *levels.T])
         return np.hstack(tiles)
 
     def _widening(self) -> np.ndarray:
@@ -126,16 +128,24 @@ class EffectModel:
         )
 
 
-def region_means(probes: Columns, offsets: np.ndarray) -> np.ndarray:
-    """Return each sample's mean over each region. A gap does not shift it by the missing probe's baseline."""
+def region_means(probes: Columns, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return each sample's mean over each region, and its weight if the cells have any.
+
+    A gap does not shift a mean by the missing probe's baseline.
+    """
     values, starts, sizes = probes.read(), offsets[:-1] - offsets[0], np.diff(offsets)[:, None]
-    if len(starts) == len(values):
-        return values
-    if (seen := ~np.isnan(values)).all():
-        return np.add.reduceat(values, starts) / sizes
-    baselines = np.nanmean(values, axis=1, keepdims=True)
-    deviations = np.add.reduceat(np.where(seen, values - baselines, 0), starts)
-    return np.add.reduceat(baselines, starts) / sizes + deviations / np.add.reduceat(seen, starts, dtype=int)
+    if probes.coverage is None and len(starts) == len(values):
+        return values, None
+    if (seen := ~np.isnan(values)).all() and probes.coverage is None:
+        return np.add.reduceat(values, starts) / sizes, None
+    weights = seen.astype(np.float64) if probes.coverage is None else site_weights(probes.read_weights())
+    weighted = np.where(seen, values, 0) * weights
+    baselines = weighted.sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    totals = np.add.reduceat(weights, starts)
+    deviations = np.add.reduceat(weighted - baselines * weights, starts) / totals
+    return np.add.reduceat(
+        baselines, starts
+    ) / sizes + deviations, None if probes.coverage is None else totals
 
 
 def _spell(names: list[str], codes: np.ndarray) -> Any:

@@ -57,7 +57,8 @@ class Pilot:
 
     @classmethod
     def holding(cls, values: np.ndarray, offsets: np.ndarray, model: LinearModel) -> Self:
-        order = np.argsort(np.nansum(values, axis=0, dtype=np.float64), kind="stable")
+        # Plain sums would tie after quantile normalisation.
+        order = np.argsort(np.arange(1.0, len(values) + 1) @ np.nan_to_num(values), kind="stable")
         return cls(values, offsets, model.relabellings(_RELABELLINGS, order))
 
 

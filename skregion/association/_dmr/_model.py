@@ -1,46 +1,29 @@
 """The design stage: from a sample sheet to the columns that are tested and adjusted for."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from skregion._stats.weighted import orthonormal, sum_squares
 from skregion.association._design import ScanDesign, Units
+from skregion.association._dmr._exposures import Comparison, Contrast, column_exposure, formula_exposure
 from skregion.association._dmr._formulas import (
     columns_in,
-    contrast_weights,
     formula_terms,
     is_formula,
-    with_main_effects,
 )
 from skregion.cohort import Cohort
 from skregion.cohort._variables import (
-    as_levels,
-    as_numbers,
     covariate_terms,
-    find_level,
     indicators,
-    is_quantity,
     read_column,
 )
-from skregion.exceptions import DataWarning, DesignError, InputError, ParameterError
-
-Contrast = str | Mapping[Any, float]
+from skregion.exceptions import DesignError, InputError
 
 _SPARE_DRAWS = 300
-
-
-class _Exposure(NamedTuple):
-    """Rows of a design, over samples: those tested, with their names, and those that come with them."""
-
-    tested: np.ndarray
-    names: list[str]
-    implied: np.ndarray
-    groups: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +38,8 @@ class LinearModel:
         Their coefficients are the effects, which `contrasts` names.
     strata : ndarray of shape (n_units,)
         Units trade labels only within a stratum.
-    groups : dict of str to ndarray of shape (n_samples_used,)
-        Marks the samples of each level of a categorical exposure.
+    groups : dict of str to ndarray of shape (n_samples,)
+        Marks the rows of X that give the mean of each level of a categorical exposure.
     """
 
     units: Units
@@ -85,13 +68,17 @@ class LinearModel:
         )
         named = {text: _columns_of(text, sheet) for text in [exposure, *adjusted]}
         variables = [name for text in adjusted for name in named[text]]
-        design = ScanDesign.of(cohort, None, named[exposure], variables, subject)
+        comparison = Comparison.of(sheet, exposure, reference, level, contrast)
+        # A level that varies less than those compared would make their difference look too certain.
+        bystanders = comparison.bystanders if comparison else {}
+        unwanted = {f"{exposure} is {name}": members for name, members in bystanders.items()}
+        design = ScanDesign.of(cohort, None, named[exposure], variables, subject, unwanted)
         units, strata = _units_of(design)
         used = {text: {name: _read(sheet, name, units) for name in names} for text, names in named.items()}
         if is_formula(exposure, sheet):
-            terms = _formula_exposure(exposure, used[exposure], reference, level, contrast)
+            terms = formula_exposure(exposure, used[exposure], reference)
         else:
-            terms = _column_exposure(exposure, used[exposure][exposure], reference, level, contrast)
+            terms = column_exposure(exposure, used[exposure][exposure], reference, comparison)
         blocks = {
             text: formula_terms(text, used[text]).to_numpy().T
             if is_formula(text, sheet)
@@ -107,7 +94,9 @@ class LinearModel:
         columns = list(dict.fromkeys([*named[exposure], *variables]))
         description = design.describe() | {"exposure": exposure, "covariates": adjusted, "columns": columns}
         nuisance = orthonormal(np.hstack([fixed, *blocks.values()]))
-        return cls(units, nuisance, tested, terms.names, strata, terms.groups, description)
+        rows = np.arange(len(sheet))
+        groups = {name: np.isin(rows, units.rows[members]) for name, members in terms.groups.items()}
+        return cls(units, nuisance, tested, terms.names, strata, groups | bystanders, description)
 
     @property
     def rows(self) -> np.ndarray:
@@ -168,85 +157,6 @@ def _units_of(design: ScanDesign) -> tuple[Units, np.ndarray]:
     if units.layout == "paired":
         return units, np.searchsorted(units.offsets, units.starts, side="right") - 1
     return replace(units, starts=units.offsets[:-1]), np.zeros(len(units.offsets) - 1, int)
-
-
-def _column_exposure(
-    name: str, column: pd.Series, reference: object, level: object, contrast: Contrast | None
-) -> _Exposure:
-    nothing = np.empty((0, len(column)))
-    if column.nunique() < 2:
-        raise DesignError(
-            f"Column {name!r} is {column.iloc[0]} in all {len(column):,} samples used, so there is nothing "
-            "to compare.",
-            "Check the column, and the missing values of the covariates.",
-            subject=name,
-        )
-    if reference is None and level is None and contrast is None and is_quantity(column):
-        return _Exposure(as_numbers(column)[None], [f"{name}: per unit"], nothing, {})
-    codes, levels = as_levels(column, reference)
-    members = (codes == np.arange(len(levels))[:, None]).astype(np.float64)
-    groups = dict(zip(levels, members > 0, strict=True))
-    if 2 * len(levels) > len(column) + 1:
-        raise DesignError(
-            f"Column {name!r} has {len(levels):,} levels among {len(column):,} samples, so most are a "
-            "group of one.",
-            "Name a column of groups or of numbers.",
-            subject=name,
-        )
-    if lone := [each for each, member in groups.items() if member.sum() == 1]:
-        warning = DataWarning(
-            f"Column {name!r} has a group of one: {lone[:5]}. Whatever is odd in that sample counts as an "
-            "effect.",
-            "If it is a slip, correct it; to leave the sample out, make its value missing.",
-            subject=name,
-        )
-        warnings.warn(warning, stacklevel=4)
-    if level is None and contrast is None:
-        return _Exposure(
-            members[1:], [f"{name}: {each} vs {levels[0]}" for each in levels[1:]], nothing, groups
-        )
-    if level is not None and contrast is not None:
-        raise ParameterError("level and contrast both say what to compare.", "Give one.", subject="level")
-    if contrast is None:
-        chosen = find_level(levels, level, name)
-        if chosen == 0 and reference is not None:
-            raise DesignError(f"level and reference are both {level!r}.", f"Name two levels of {name!r}.")
-        baseline = levels[1 if chosen == 0 else 0]
-        contrast, label = {levels[chosen]: 1, baseline: -1}, f"{levels[chosen]} vs {baseline}"
-    else:
-        label = (
-            contrast if isinstance(contrast, str) else " ".join(f"{w:+g} {k}" for k, w in contrast.items())
-        )
-    weights = contrast_weights(contrast, levels, name)
-    others = orthonormal(np.eye(len(levels)), orthonormal(np.column_stack([np.ones(len(levels)), weights])))
-    tested = weights @ members / (weights @ weights)
-    return _Exposure(tested[None], [f"{name}: {label}"], others.T @ members, groups)
-
-
-def _formula_exposure(
-    formula: str, columns: dict[str, pd.Series], reference: object, level: object, contrast: Contrast | None
-) -> _Exposure:
-    if level is not None or contrast is not None:
-        raise DesignError(
-            f"A level or contrast needs one column as the exposure, and {formula!r} is a formula.",
-            "Join its columns into one, with a level for each combination.",
-        )
-    terms = formula_terms(with_main_effects(formula), columns, reference)
-    degrees = terms.columns.get_level_values("degree")
-    tested = terms.loc[:, degrees == degrees.max()]
-    if degrees.max() == 0 or tested.columns.get_level_values("term").nunique() > 1:
-        raise DesignError(
-            f"The exposure {formula!r} is not one term that varies.",
-            "Name a column or an interaction such as 'group:sex', and give the rest as covariates.",
-            subject="exposure",
-        )
-    groups = {}
-    if not any(is_quantity(column) for column in columns.values()):
-        spelled = [np.array(levels)[codes] for codes, levels in map(as_levels, columns.values())]
-        cells = np.array([":".join(cell) for cell in zip(*spelled, strict=True)])
-        groups = {str(cell): cells == cell for cell in np.unique(cells)}
-    names = tested.columns.get_level_values("name").tolist()
-    return _Exposure(tested.to_numpy().T, names, terms.loc[:, degrees < degrees.max()].to_numpy().T, groups)
 
 
 def _refuse_untestable(

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from skregion.association._dmr._analysis import ScanOptions, analyse
-from skregion.association._dmr._model import Contrast, LinearModel
+from skregion.association._dmr._exposures import Contrast
+from skregion.association._dmr._model import LinearModel
 from skregion.association._dmr._results import DMRAnalysis
 from skregion.cohort import Cohort
 from skregion.genome import ProbesLike
@@ -60,7 +61,7 @@ def dmr_scan(
         The level that the others are compared with; giving it makes a numeric exposure categorical. By
         default a level named like "control" or "normal", else the first.
     level : optional
-        The one level to compare with the reference.
+        The one level to compare with the reference. Samples of other levels are left out of the test.
     contrast : str or dict, optional
         A comparison of levels, as ``"A - (B + C)/2"`` or ``{"A": 1, "B": -0.5, "C": -0.5}``.
     max_gap : float or "auto", default="auto"

@@ -48,6 +48,7 @@ class DMRAnalysis:
     _track: Track
     _effects: EffectModel
     _probe_p: np.ndarray
+    _adjusted_probe_p: np.ndarray | None
     _n_jobs: int | None
 
     def __repr__(self) -> str:
@@ -81,17 +82,16 @@ class DMRAnalysis:
             places = np.flatnonzero(
                 np.append(self.regions.index.isin(names), False)[self.labels[track.columns]]
             )
+        calls = Calls(places, places, self._probe_p[places], q_values[places])
+        if self._adjusted_probe_p is not None:
+            calls = calls._replace(q_adjusted=weighted_q_values(self._adjusted_probe_p, 1 / n_tests)[places])
         columns, probes, ids = track.columns[places], track.probes, self._cohort.probe_ids
         table = {
             "chrom": pd.Index(probes.chromosomes).array.take(probes.chrom_codes[columns]),
             "position": probes.position[columns],
             "start": probes.position[columns],
             "end": probes.end[columns],
-            **self._effects.table(
-                self._cohort.columns(track.columns),
-                Calls(places, places, self._probe_p[places], q_values[places]),
-                self._n_jobs,
-            ),
+            **self._effects.table(self._cohort.columns(track.columns), calls, self._n_jobs),
             "region": self.regions.index.array.take(self.labels[columns], allow_fill=True),
         }
         index = pd.Index(columns if ids is None else ids[columns], name="probe_id")
