@@ -276,4 +276,6 @@ def test_the_compared_level_is_plotted_however_many_there_are(run, study, tmp_pa
     study.samples.assign(site=[*"abcdefghij"] * 4).to_csv(sheet := tmp_path / "sheet.csv")
     report = run(*study.scan, "--samples", sheet, "--exposure", "site", "--level", "j").report()
     assert re.findall(r"(\w) \(n = 4\)", report.figures[-1]) == ["a", "j"]
-    assert "Only the groups in the legend" in report.text
+    assert "site is b, so not in the tests" in report.text
+    options = "--exposure", "site", "--level", "j", "--method", "aclust"
+    assert "Only the groups in the legend" in run(*study.scan, "--samples", sheet, *options).report().text

@@ -57,16 +57,13 @@ class VariancePriors(NamedTuple):
 
 
 def _trend(residuals: Residuals, real: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean level and the typical spread of each run of probes, in order of level."""
-    (testable,) = residuals.weights.nonzero()
-    if (n_knots := min(len(testable) // _PROBES_A_KNOT, _MOST_KNOTS)) < 2:
+    """Return some quantiles of the level, and the typical spread of the probes near each."""
+    testable = residuals.weights > 0
+    if (n_knots := min(testable.sum() // _PROBES_A_KNOT, _MOST_KNOTS)) < 2:
         return np.zeros(1), np.ones(1)
-    order = testable[np.argsort(residuals.levels[testable], kind="stable")]
-    totals = residuals.weights[order] ** -2.0
-    logs = np.log(np.maximum(totals - sum_squares(real[order]), 1e-3 * totals)) / 2
-    starts = np.arange(n_knots) * len(order) // n_knots
-    levels, logs = (
-        np.add.reduceat(part, starts, dtype=np.float64) / np.diff(starts, append=len(order))
-        for part in (residuals.levels[order], logs)
-    )
-    return levels, np.exp(logs - logs.mean())
+    levels, totals = residuals.levels[testable], residuals.weights[testable] ** -2.0
+    logs = np.log(np.maximum(totals - sum_squares(real[testable]), 1e-3 * totals)) / 2
+    knots = np.unique(np.quantile(levels, (np.arange(n_knots) + 0.5) / n_knots))
+    # Bins would let the rounding errors of tied levels move the trend.
+    nearness = np.maximum(1 - np.abs(np.interp(levels, knots, at := np.arange(len(knots))) - at[:, None]), 0)
+    return knots, np.exp(nearness @ (logs - logs.mean()) / (nearness.sum(axis=1) + 1))
