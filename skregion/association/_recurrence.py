@@ -52,8 +52,9 @@ def recurrence_scan(
 
     Each sample is split into broad events and the focal ones that stand out from them. As in GISTIC, a place
     scores by both how many samples have an event there and how high it is. The null rotates each sample's
-    genome at random, which keeps its own segments, and is computed exactly. Once a peak is found, the events
-    that cover it are set aside before the next is sought.
+    genome at random, which keeps its own segments, and is computed exactly. A focal peak near the end of a
+    chromosome must also stand out from the other ends. Once a peak is found, the events that cover it are set
+    aside before the next is sought.
 
     Parameters
     ----------
@@ -132,7 +133,12 @@ def recurrence_scan(
             levels[np.bincount(event, n_markers * (levels > 0))[event] < min_markers] = 0
             samples = ((levels[own], shares[own]) for own in runs.by_sample())
             null = RotationNull.of(samples, len(runs.chromosomes) - 1)
+            at_ends = None if is_broad else _null_at_ends(runs, levels)
             for peak in _peaks(runs, levels, event, sign * values > threshold, null):
+                if at_ends is not None and _from_end(runs, along, peak["top"]) < focal_length / span:
+                    p_value, n_ends = at_ends.at(peak["total"])[0], 2 * (len(runs.chromosomes) - 1)
+                    peak["p_value"] = max(peak["p_value"], p_value)
+                    peak["expected"] += n_ends * p_value
                 scale = "broad" if is_broad or peak["length"] > _SPARSEST * focal_length else "focal"
                 rows.append(peak | {"kind": kind, "scale": scale})
     table = _as_table(rows, runs.track.probes, max_q)
@@ -184,6 +190,21 @@ def _baseline(runs: SampleRuns, values: np.ndarray, along: np.ndarray, reach: fl
     return baseline
 
 
+def _null_at_ends(runs: SampleRuns, levels: np.ndarray) -> RotationNull:
+    """Let each sample's chromosome ends trade places. An end cuts events short, so more of them are focal."""
+    (seen,) = np.nonzero(~np.isnan(runs.value))
+    chromosome = np.searchsorted(runs.chromosomes, runs.first[seen], "right")
+    starts = np.flatnonzero(np.diff(runs.sample[seen] * len(runs.chromosomes) + chromosome, prepend=-1))
+    ends = np.sort(seen[np.concatenate([starts, np.append(starts[1:], len(seen)) - 1])])
+    by_sample = np.split(levels[ends], np.flatnonzero(np.diff(runs.sample[ends])) + 1)
+    return RotationNull.of(((own, np.full(len(own), 1 / len(own))) for own in by_sample), 0)
+
+
+def _from_end(runs: SampleRuns, along: np.ndarray, place: int) -> float:
+    """Return the share of the markers that lie between a place and the nearest end of a chromosome."""
+    return float(np.abs(along[runs.chromosomes] - along[place]).min())
+
+
 def _peaks(
     runs: SampleRuns, levels: np.ndarray, event: np.ndarray, is_called: np.ndarray, null: RotationNull
 ) -> Iterator[dict[str, Any]]:
@@ -214,6 +235,8 @@ def _peaks(
             columns = runs.track.columns[origin + np.array([*extent, *peak])]
             yield {
                 "columns": columns,
+                "top": origin + top,
+                "total": int(scores[top]),
                 "length": runs.track.probes.end[columns[1]] - runs.track.probes.position[columns[0]],
                 "frequency": is_called[here[at_top]].sum() / np.isfinite(runs.value[here[at_top]]).sum(),
                 "n_samples": np.count_nonzero(heights),

@@ -21,6 +21,8 @@ class Scale(Enum):
 
 def scale_of(cohort: Cohort) -> Scale | None:
     """Return the scale of the training values, or None if it is neither."""
+    if cohort.segmented:
+        return None
     cells = cohort.values[:, :: max(1, cohort.shape[1] // _PROBES_LOOKED_AT)]
     if _are_on(Scale.FRACTIONS, cells.reshape(1, -1))[0]:
         return Scale.FRACTIONS

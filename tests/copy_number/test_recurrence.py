@@ -68,6 +68,18 @@ def test_random_events_seldom_recur():
     assert "q_value" in min(scans, key=len)
 
 
+def test_the_ends_of_chromosomes_recur_only_if_one_stands_out():
+    probes = ProbeTable(np.repeat(np.arange(1, 13), 200), np.tile(500_000 * np.arange(1, 201), 12))
+    rng = np.random.default_rng(0)
+    starts = (rng.random((300, 2400)) < 0.03) | (np.arange(2400) % 200 == 0)
+    X = rng.normal(0, 0.25, starts.sum())[np.cumsum(starts) - 1].reshape(starts.shape)
+    assert recurrence_scan(X, probes).empty
+    X[:40, 400:406] = 1
+    assert recurrence_scan(X, probes)[["chrom", "start", "kind"]].values.tolist() == [
+        ["chr3", 500_000, "gain"]
+    ]
+
+
 def test_gaps_in_some_samples_split_no_peak(planted):
     X = np.where(np.random.default_rng(0).random(planted.shape) < 0.1, np.nan, planted)
     assert len(recurrence_scan(Cohort(X, PROBES, segmented=True))) == 3

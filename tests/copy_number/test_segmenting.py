@@ -44,6 +44,27 @@ def test_a_new_samples_own_event_is_segmented(rng, offsets):
     assert list(calls["n_markers"]) == [300, 12, 688, 1000]
 
 
+@pytest.mark.parametrize("noise", [0, 0.25])
+def test_a_fit_on_segments_loses_no_new_samples_event(rng, noise):
+    X, new = np.zeros((10, 2000)), rng.normal(0, noise, (1, 2000))
+    X[:5, 1000:1500], new[0, 300:320] = 0.5, new[0, 300:320] + 2.4
+    assert SpaCC(decay="cnv").fit(X).segment(new).values[0, 300:320] == pytest.approx(2.4, abs=0.2)
+
+
+def test_a_sample_is_segmented_alike_alone_and_in_a_batch(rng):
+    X = rng.normal(0, 0.25, (70, 2000)) + rng.normal(0, 0.2, 2000)
+    for row, start in zip(X, rng.integers(1900, size=70), strict=True):
+        row[start : start + rng.integers(5, 100)] += rng.choice([-1, 0.5])
+    finder = SpaCC(decay="cnv").fit(X[:30])
+    alone = [finder.segment(row[None]).values[0] for row in X[30:]]
+    np.testing.assert_array_equal(finder.segment(X[30:]).values, alone)
+
+
+def test_a_quiet_sample_is_not_taken_for_betas_after_a_noisy_fit(rng):
+    finder = SpaCC(decay="cnv").fit(rng.normal(0, 0.7, (20, 2000)))
+    assert np.abs(finder.transform(rng.normal(0, 0.02, (1, 2000)))).max() < 0.1
+
+
 def test_shared_boundaries_leave_out_a_small_private_event(rng):
     X = rng.normal(0, 0.2, (60, 2000))
     X[0, 300:400] += 0.5

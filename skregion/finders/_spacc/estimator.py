@@ -187,7 +187,7 @@ class SpaCC(RegionTransformer):
         if self._own is not None and self.pooling == "mean":
             kept = self.labels_[self._own.columns[self._own.places[:-1]]] >= 0
             for rows, part in self._aligned_parts(cohort, alignment):
-                profiles = self._own.profiles(part, self.n_jobs, expected=True)
+                profiles = self._own.profiles(part, self.n_jobs)
                 for row, profile in zip(pooled[rows], profiles, strict=True):
                     np.copyto(row, profile[kept], where=~np.isnan(profile[kept]) & ~np.isnan(row))
         return pooled, observed
@@ -206,6 +206,8 @@ class SpaCC(RegionTransformer):
         solver = Solver(self.tol, self.max_iter)
         rate = decay_rate(self.decay, track.gaps) if track.has_positions else 0.0
         self._own: OwnBoundaries | None = None
+        if self.decay == "cnv":  # Log ratios may lie from 0 to 1, or far outside, by chance.
+            self._scale = None
         keeps_own = self.decay == "cnv" and self.boundaries == "any"
         if keeps_own and (fit_params["cohort"].segmented or looks_segmented(values)):
             self._own = stated_boundaries(values, track)

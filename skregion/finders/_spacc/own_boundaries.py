@@ -10,7 +10,7 @@ import numpy as np
 from skregion._utils.parallel import run_tasks, stop_if_abandoned
 from skregion.cohort import Cohort
 from skregion.cohort._columns import Columns
-from skregion.cohort._sample_runs import sample_batches
+from skregion.cohort._sample_runs import looks_segmented, sample_batches
 from skregion.finders._spacc.chain import Chain
 from skregion.finders._spacc.sample_levels import expected_levels
 from skregion.finders._spacc.sample_segments import segment
@@ -31,14 +31,15 @@ class OwnBoundaries:
     """Where samples step, counted in probes along `columns`, and what a step there costs.
 
     `places` includes the offsets of the `chromosomes`. `penalties` has an entry before each probe and after
-    the last; segmented data have none. `levels` are the probe offsets that the fit removed.
+    the last. `levels` are the probe offsets that the fit removed. Segmented data have `stated` places.
     """
 
     columns: np.ndarray
     chromosomes: np.ndarray
     places: np.ndarray
-    penalties: np.ndarray | None = None
+    penalties: np.ndarray
     levels: np.ndarray | None = None
+    stated: bool = False
 
     @property
     def cuts(self) -> np.ndarray:
@@ -47,40 +48,52 @@ class OwnBoundaries:
 
     def with_common(self, cuts: np.ndarray) -> "OwnBoundaries":
         """Add new boundaries that all samples have."""
-        assert self.penalties is not None
         places = np.union1d(self.places, np.flatnonzero(cuts) + 1)
         return replace(
             self, places=places, penalties=np.where(np.pad(cuts, 1), _PROFILE_PENALTY, self.penalties)
         )
 
-    def profiles(self, cohort: Cohort, n_jobs: int | None, *, expected: bool) -> Iterator[np.ndarray]:
-        """Yield the mean of each sample's own segment around each region, or NaN if it has no value.
+    def profiles(self, cohort: Cohort, n_jobs: int | None) -> Iterator[np.ndarray]:
+        """Yield each sample's level in each region, or NaN if it has no value.
 
-        `expected` averages over the ways to cut the sample, which is closer to the truth but less flat.
+        It is averaged over the ways to cut the sample, which is closer to the truth but less flat.
         """
         chain = Chain(cohort.columns(self.columns), np.empty(0))
-        if cohort.segmented or self.penalties is None:
+        if cohort.segmented or self.stated:
             tasks = [(part,) for part in by_samples(chain)]
             for profiles in run_tasks(self._means, tasks, n_jobs=n_jobs):
                 yield from profiles
         else:
-            yield from SampleTotals(chain, self.chromosomes, n_jobs).map(partial(self._fit, expected))
+            yield from SampleTotals(chain, self.chromosomes, n_jobs).map(partial(self._fit, True))
 
     def at_probes(self, cohort: Cohort, n_jobs: int | None) -> np.ndarray:
         """Return the segment means in the shape of the cohort, with NaN for probes that are in no region."""
-        own, fitted = self, np.full(cohort.shape, np.nan, cohort.values.dtype)
-        if self.penalties is not None:  # A sample that was not fitted has steps of its own.
-            samples = SampleTotals(
-                Chain(cohort.columns(self.columns), np.empty(0), self.levels), self.chromosomes, n_jobs
+        probes, fitted = cohort.columns(self.columns), np.full(cohort.shape, np.nan, cohort.values.dtype)
+        if self.stated and looks_segmented(probes):
+            filled = (np.repeat(means, np.diff(self.places)) for means in self.profiles(cohort, n_jobs))
+            rows = (row[self.columns] for row in cohort.values)
+            profiles: Iterator[np.ndarray] = map(
+                lambda own, fill: np.where(np.isnan(own), fill, own), rows, filled
             )
-            found = samples.map(partial(segment, chromosomes=self.chromosomes, penalties=self.penalties))
-            own = replace(self, places=np.unique(np.concatenate([self.places, *found])))
-        for row, profile in zip(fitted, own.profiles(cohort, n_jobs, expected=False), strict=True):
-            row[self.columns] = np.repeat(profile, np.diff(own.places))
+        else:
+            tasks = [(probes.of_samples(slice(row, row + 1)),) for row in range(len(cohort))]
+            profiles = run_tasks(self._segment_alone, tasks, n_jobs=n_jobs)
+        for row, profile in zip(fitted, profiles, strict=True):
+            row[self.columns] = profile
         return fitted
 
+    def _segment_alone(self, sample: Columns) -> np.ndarray:
+        """A sample that was not fitted has steps of its own, which are sought without the probe offsets."""
+        centred, raw = (
+            SampleTotals(Chain(sample, np.empty(0), levels), self.chromosomes, 1)
+            for levels in (self.levels, None)
+        )
+        (found,) = centred.map(partial(segment, chromosomes=self.chromosomes, penalties=self.penalties))
+        own = replace(self, places=np.union1d(self.places, found))
+        (means,) = (centred if self.levels is None else raw).map(partial(own._fit, False))
+        return np.repeat(means, np.diff(own.places))
+
     def _fit(self, expected: bool, totals: np.ndarray) -> np.ndarray:
-        assert self.penalties is not None
         totals, penalties = totals.take(self.places, axis=1), self.penalties[self.places]
         chromosomes = np.searchsorted(self.places, self.chromosomes)
         cuts = segment(totals, chromosomes, penalties)
@@ -106,7 +119,10 @@ def stated_boundaries(values: Columns, track: Track) -> OwnBoundaries:
             seen = np.flatnonzero(~np.isnan(row))
             cuts[seen[1:][np.diff(row[seen]) != 0] - 1] = True
     places = block_offsets(cuts & (track.gaps > 0))
-    return OwnBoundaries(track.columns, block_offsets(np.isinf(track.gaps)), places)
+    chromosomes = block_offsets(np.isinf(track.gaps))
+    price = _new_boundary_penalty(len(values), len(chromosomes), 0)
+    penalties = np.pad(np.where(track.gaps > 0, price, np.inf), 1)
+    return OwnBoundaries(track.columns, chromosomes, places, penalties, stated=True)
 
 
 def as_profiles(cohort: Cohort, fitted: np.ndarray, probes: ProbeTable, columns: np.ndarray) -> Cohort:
