@@ -8,6 +8,7 @@ from scipy.sparse import issparse
 from sklearn.cross_decomposition import CCA, PLSCanonical, PLSRegression
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import (
@@ -21,7 +22,7 @@ from sklearn.svm import SVC, NuSVC
 
 from skregion.base import ProbeTransformer, RegionTransformer
 from skregion.exceptions import InputError
-from skregion.finders import ProbeImputer
+from skregion.finders import ProbeImputer, SpaCC
 from skregion.inspection._steps import branches, unwrap
 
 
@@ -110,6 +111,11 @@ def _names_out(step: Any) -> pd.Index | None:
 
 def _before(step: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
     """Turn weights of the step's output into weights of its input, and a constant."""
+    if isinstance(step, SpaCC) and step._fits_profiles:
+        raise InputError(
+            "These features depend on where each sample steps, so no weights give the same predictions.",
+            'Fit with boundaries="shared", or pool plain means with RegionAggregator(finder.regions_).',
+        )
     if isinstance(step, RegionTransformer):
         rows, constants = zip(
             *(step.pooling_.linear_form(row, step.n_features_in_) for row in weights), strict=True
@@ -150,14 +156,21 @@ def _before_branches(step: Any, weights: np.ndarray) -> LinearForm:
         own = weights[:, outputs] * (step.transformer_weights or {}).get(name, 1)
         forms.append((choice, _through([branch], LinearForm(own, np.zeros(len(own))))))
     names, n_columns = _names_in(step), step.n_features_in_
-    if isinstance(step, FeatureUnion) and names is not None:  # It reports those of its first branch.
+    if isinstance(step, FeatureUnion) and names is not None:
+        # It reports the names of its first branch, which if frozen may have been fitted on other columns.
+        seen = [_names_in(branch) for _, branch, _ in branches(step) if not _starts_frozen(branch)]
         names = names.append([form.names for _, form in forms if form.names is not None]).unique()
+        names = next((own for own in seen if own is not None), names)
         n_columns = len(names)
     total = np.zeros((len(weights), n_columns))
     for choice, form in forms:
         columns = slice(None) if choice is None else choice.among(n_columns)
         total[:, columns] += form.on(None if names is None else names[columns])
     return LinearForm(total, np.sum([form.intercept for _, form in forms], axis=0), names)
+
+
+def _starts_frozen(step: Any) -> bool:
+    return _starts_frozen(step[0]) if isinstance(step, Pipeline) else isinstance(step, FrozenEstimator)
 
 
 def _scattered(weights: np.ndarray, kept: np.ndarray) -> np.ndarray:

@@ -76,8 +76,9 @@ def probe_weights(model: Any) -> ProbeWeights:
     ----------
     model : Pipeline or fitted search
         It ends in an estimator with ``coef_`` and ``intercept_``. Before that may come region steps (but not
-        with ``pooling="median"``), `ProbeImputer`, ``SimpleImputer``, scalers, selectors, ``PCA`` and
-        ``TruncatedSVD``, also inside a ``ColumnTransformer``, ``FeatureUnion`` or ``FrozenEstimator``.
+        with ``pooling="median"``, or copy number segmented by sample), `ProbeImputer`, ``SimpleImputer``,
+        scalers, selectors, ``PCA`` and ``TruncatedSVD``, also inside a ``ColumnTransformer``,
+        ``FeatureUnion`` or ``FrozenEstimator``.
 
     Returns
     -------
@@ -110,8 +111,10 @@ def _probes_of(model: Any, n_columns: int, ids: pd.Index | None) -> ProbeTable:
     routes = [route for _, route in find_routes(model, ProbeTransformer)]  # type: ignore[type-abstract]
     if not routes:
         raise InputError("The model has no step of skregion's, so nothing says where its probes lie.")
-    if not routes[0].before and len(routes[0].step.probes_) == n_columns:
-        return routes[0].step.probes_
+    first = routes[0].step.probes_
+    is_in_order = ids is None or first.ids is None or ids.equals(first.ids)
+    if not routes[0].before and len(first) == n_columns and is_in_order:
+        return first
     tables = []
     for route in routes:
         if any(isinstance(unwrap(step), ProbeTransformer) for step in route.before):
@@ -121,6 +124,4 @@ def _probes_of(model: Any, n_columns: int, ids: pd.Index | None) -> ProbeTable:
         tables.append(own.to_frame().set_axis(columns).assign(end=own.end))
     table = pd.concat(tables).dropna().drop(-1, errors="ignore")
     table = table[~table.index.duplicated()].reindex(range(n_columns))
-    return ProbeTable(
-        table["chrom"], table["position"], ids, end=table["end"], build=routes[0].step.probes_.build
-    )
+    return ProbeTable(table["chrom"], table["position"], ids, end=table["end"], build=first.build)

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 from sklearn.svm import SVC
 
-from skregion import AClust, DMRSelector, ProbeImputer, ProbeTable, RegionAggregator, Regions
+from skregion import AClust, DMRSelector, ProbeImputer, ProbeTable, RegionAggregator, Regions, SpaCC
 from skregion.datasets import make_methylation
 from skregion.exceptions import InputError, ParameterError
 from skregion.inspection import probe_weights
@@ -67,6 +67,26 @@ def test_partial_least_squares_centres_its_features(container):
     model = make_pipeline(AClust(PROBES).set_output(transform=container), PLSRegression()).fit(X, Y)
     found = probe_weights(model)
     assert_allclose(X @ found.weights + found.intercept, model.predict(X))
+
+
+@pytest.mark.parametrize("other", ["passthrough", SelectKBest(k=5)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_union_with_a_frozen_step_follows_the_order_of_x(other, step):
+    backwards = X.iloc[:, ::-1]
+    model = make_pipeline(make_union(*[frozen(X.columns), other][::step]), Ridge()).fit(backwards, Y)
+    found = probe_weights(model)
+    assert found.weights.index.equals(backwards.columns)
+    assert found.to_frame()["position"].tolist() == AT[::-1].tolist()
+    assert_allclose(backwards @ found.weights + found.intercept, model.predict(backwards))
+
+
+def test_copy_number_has_weights_only_with_shared_boundaries():
+    ratios = np.random.default_rng(0).normal(0, 0.2, (30, 200)) + np.outer(Y, np.arange(200) < 50)
+    with pytest.raises(InputError, match='boundaries="shared"'):
+        probe_weights(make_pipeline(SpaCC(decay="cnv"), Ridge()).fit(ratios, Y))
+    model = make_pipeline(SpaCC(decay="cnv", boundaries="shared"), Ridge()).fit(ratios, Y)
+    found = probe_weights(model)
+    assert_allclose(ratios @ found.weights + found.intercept, model.predict(ratios), atol=1e-9)
 
 
 def test_a_frozen_step_that_lacks_some_of_its_probes_is_refused():

@@ -180,6 +180,11 @@ class SpaCC(RegionTransformer):
             fitted, columns = self.inverse_transform(self._pool(cohort, None, True)[0]), self.pooling_.columns
         return as_profiles(cohort, fitted, self.probes_, columns)
 
+    @property
+    def _fits_profiles(self) -> bool:
+        """Whether features come from segmenting each sample, and are not plain means."""
+        return self._own is not None and not self._own.stated and self.pooling == "mean"
+
     def _pool(
         self, cohort: Cohort, alignment: Alignment | None, fill: bool, dtype: DTypeLike | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
