@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from skregion.finders import AClust, ProbeImputer, RegionAggregator, SpaCC, spacc_path
     from skregion.genome import ProbeTable, Regions
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AClust",
     "Cohort",
