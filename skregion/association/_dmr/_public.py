@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from skregion.association._dmr._analysis import ScanOptions, analyse
+from skregion.association._dmr._analysis import analyse
 from skregion.association._dmr._exposures import Contrast
+from skregion.association._dmr._findings import ScanOptions
 from skregion.association._dmr._model import LinearModel
 from skregion.association._dmr._results import DMRAnalysis
 from skregion.cohort import Cohort

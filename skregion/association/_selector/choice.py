@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from scipy.special import ndtri
 
-from skregion.association._dmr._analysis import Found
+from skregion.association._dmr._findings import Found
 from skregion.cohort import Cohort
 from skregion.genome import Track
 from skregion.pooling import Pooling, Segments

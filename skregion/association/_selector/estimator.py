@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from skregion._utils.parallel import one_blas_thread
 from skregion._utils.parameters import check_choice, check_number
-from skregion.association._dmr._analysis import Found, ScanOptions, find
+from skregion.association._dmr._findings import Found, ScanOptions, find
 from skregion.association._dmr._loci import runs
 from skregion.association._dmr._model import LinearModel
 from skregion.association._selector.choice import (
