@@ -154,13 +154,7 @@ class ScanDesign:
     def contrasts(self, name: str, reference: object, level: object = None) -> dict[str, Terms]:
         """Return the models that test column `name`, by what each compares, such as "case vs control"."""
         column = self.tested[name]
-        if column.nunique() < 2:
-            raise DesignError(
-                f"Column {name!r} is {column.iloc[0]} in all {len(column):,} samples used, so there is "
-                "nothing to compare.",
-                "Check the column, and the missing values of the covariates.",
-                subject=name,
-            )
+        refuse_one_value(name, column)
         if reference is None and level is None and is_quantity(column):
             return {"": self.model(name, self.units.merge(as_numbers(column)[None]))}
         codes, levels = as_levels(column, reference)
@@ -247,6 +241,16 @@ class ScanDesign:
             "n_samples": len(self.units.rows),
             "samples_left_out": self.left_out,
         }
+
+
+def refuse_one_value(name: str, column: pd.Series) -> None:
+    if column.nunique() < 2:
+        raise DesignError(
+            f"Column {name!r} is {column.iloc[0]} in all {len(column):,} samples used, so there is nothing "
+            "to compare.",
+            "Check the column, and the missing values of the covariates.",
+            subject=name,
+        )
 
 
 def _status_of(terms: Terms) -> int:

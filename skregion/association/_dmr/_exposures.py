@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skregion._stats.weighted import orthonormal
+from skregion.association._design import refuse_one_value
 from skregion.association._dmr._formulas import (
     contrast_weights,
     formula_terms,
@@ -83,13 +84,7 @@ def column_exposure(
     name: str, column: pd.Series, reference: object, comparison: Comparison | None
 ) -> Exposure:
     nothing = np.empty((0, len(column)))
-    if column.nunique() < 2:
-        raise DesignError(
-            f"Column {name!r} is {column.iloc[0]} in all {len(column):,} samples used, so there is nothing "
-            "to compare.",
-            "Check the column, and the missing values of the covariates.",
-            subject=name,
-        )
+    refuse_one_value(name, column)
     if reference is None and comparison is None and is_quantity(column):
         return Exposure(as_numbers(column)[None], [f"{name}: per unit"], nothing, {})
     codes, levels = as_levels(column, next(iter(comparison.weights)) if comparison else reference)
