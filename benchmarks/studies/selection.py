@@ -1,8 +1,9 @@
 """Prediction from the 50 regions that DMRSelector picks inside each split, against prediction from probes.
 
 Figures are the AUC, or for an age the mean absolute error in years, over the folds of repeated three-fold
-cross-validation. Standard errors are in brackets: over folds, which share samples and so understate them, or
-for a mean of tasks over tasks. A star marks the tasks that were looked at while choosing the method.
+cross-validation: 9 folds, or 45 for a task of under 60 samples. Standard errors are in brackets: over folds,
+which share samples and so understate them, or for a mean of tasks over tasks. A star marks the tasks that
+were looked at while choosing the method.
 """
 
 import warnings
@@ -26,6 +27,7 @@ from skregion import DMRSelector, ProbeImputer, SpaCC
 
 N_FEATURES, N_COMPONENTS = 50, 5
 PENALTIES = np.logspace(-1, 5, 13)
+_FEW_SAMPLES = 60
 COMPARISONS = {
     "PCA and GaussianNB": ("regions, NB", ["probes, NB", "SpaCC, NB"]),
     "linear": ("regions, ridge", ["SelectKBest, ridge", "elastic net"]),
@@ -131,7 +133,8 @@ def measure(quick: bool) -> Iterator[dict[str, Any]]:
     tasks, n_splits = (TASKS[2:4], 3) if quick else (TASKS, 9)
     results = {
         task: pd.DataFrame(
-            score_regions(task, *split) | score_rivals(task, *split) for split in task.splits(n_splits)
+            score_regions(task, *split) | score_rivals(task, *split)
+            for split in task.splits(n_splits * (5 if len(task.y) < _FEW_SAMPLES else 1))
         )
         for task in tasks
     }
