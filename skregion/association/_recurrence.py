@@ -133,12 +133,13 @@ def recurrence_scan(
             levels[np.bincount(event, n_markers * (levels > 0))[event] < min_markers] = 0
             samples = ((levels[own], shares[own]) for own in runs.by_sample())
             null = RotationNull.of(samples, len(runs.chromosomes) - 1)
-            at_ends = None if is_broad else _null_at_ends(runs, levels)
-            for peak in _peaks(runs, levels, event, sign * values > threshold, null):
-                if at_ends is not None and _from_end(runs, along, peak["top"]) < focal_length / span:
-                    p_value, n_ends = at_ends.at(peak["total"])[0], 2 * (len(runs.chromosomes) - 1)
-                    peak["p_value"] = max(peak["p_value"], p_value)
-                    peak["expected"] += n_ends * p_value
+            peaks = list(_peaks(runs, levels, event, sign * values > threshold, null))
+            if not is_broad:
+                near_ends = [
+                    peak for peak in peaks if _from_end(runs, along, peak["top"]) < focal_length / span
+                ]
+                _judge_against_other_ends(near_ends, runs, levels)
+            for peak in peaks:
                 scale = "broad" if is_broad or peak["length"] > _SPARSEST * focal_length else "focal"
                 rows.append(peak | {"kind": kind, "scale": scale})
     table = _as_table(rows, runs.track.probes, max_q)
@@ -188,6 +189,16 @@ def _baseline(runs: SampleRuns, values: np.ndarray, along: np.ndarray, reach: fl
         points = ((starts + along[runs.stop[own]])[:, None] / 2 + reach * _BASELINE_POINTS) % 1
         baseline[own] = np.median(values[own][np.searchsorted(starts, points, "right") - 1], axis=1)
     return baseline
+
+
+def _judge_against_other_ends(peaks: list[dict[str, Any]], runs: SampleRuns, levels: np.ndarray) -> None:
+    if not peaks:  # The null takes a convolution for every sample.
+        return
+    null, n_ends = _null_at_ends(runs, levels), 2 * (len(runs.chromosomes) - 1)
+    for peak in peaks:
+        p_value = null.at(peak["total"])[0]
+        peak["p_value"] = max(peak["p_value"], p_value)
+        peak["expected"] += n_ends * p_value
 
 
 def _null_at_ends(runs: SampleRuns, levels: np.ndarray) -> RotationNull:

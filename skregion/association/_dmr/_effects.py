@@ -134,18 +134,19 @@ def region_means(probes: Columns, offsets: np.ndarray) -> tuple[np.ndarray, np.n
     A gap does not shift a mean by the missing probe's baseline.
     """
     values, starts, sizes = probes.read(), offsets[:-1] - offsets[0], np.diff(offsets)[:, None]
-    if probes.coverage is None and len(starts) == len(values):
+    is_weighted = probes.coverage is not None
+    if not is_weighted and len(starts) == len(values):
         return values, None
-    if (seen := ~np.isnan(values)).all() and probes.coverage is None:
+    seen = ~np.isnan(values)
+    if not is_weighted and seen.all():
         return np.add.reduceat(values, starts) / sizes, None
-    weights = seen.astype(np.float64) if probes.coverage is None else site_weights(probes.read_weights())
+    weights = site_weights(probes.read_weights()) if is_weighted else seen.astype(np.float64)
     weighted = np.where(seen, values, 0) * weights
     baselines = weighted.sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
     totals = np.add.reduceat(weights, starts)
     deviations = np.add.reduceat(weighted - baselines * weights, starts) / totals
-    return np.add.reduceat(
-        baselines, starts
-    ) / sizes + deviations, None if probes.coverage is None else totals
+    means = np.add.reduceat(baselines, starts) / sizes + deviations
+    return means, totals if is_weighted else None
 
 
 def _spell(names: list[str], codes: np.ndarray) -> Any:

@@ -99,7 +99,8 @@ class LocusTests:
         if factors.are_confounded:
             left_in = factors.scores[:, ~adjusted & tracks]
             relabellings = _unlike(np.hstack([model.tested, left_in]), relabellings, known)
-        relabellings, whiten = relabellings[:_RELABELLINGS], whiten and factors.leave_structure(pilot, model)
+        relabellings = relabellings[:_RELABELLINGS]
+        whiten = whiten and factors.leave_structure(pilot, model)
         # Whitening would take out part of a factor that follows the exposure, where all of it must go.
         removed = orthonormal(np.hstack([model.nuisance, factors.scores[:, adjusted & tracks]]))
 

@@ -70,16 +70,15 @@ class OwnBoundaries:
         """Return the segment means in the shape of the cohort, with NaN for probes that are in no region."""
         probes, fitted = cohort.columns(self.columns), np.full(cohort.shape, np.nan, cohort.values.dtype)
         if self.stated and looks_segmented(probes):
-            filled = (np.repeat(means, np.diff(self.places)) for means in self.profiles(cohort, n_jobs))
-            rows = (row[self.columns] for row in cohort.values)
-            profiles: Iterator[np.ndarray] = map(
-                lambda own, fill: np.where(np.isnan(own), fill, own), rows, filled
-            )
+            for row, values, means in zip(fitted, cohort.values, self.profiles(cohort, n_jobs), strict=True):
+                own = values[self.columns]
+                row[self.columns] = np.where(np.isnan(own), np.repeat(means, np.diff(self.places)), own)
         else:
             tasks = [(probes.of_samples(slice(row, row + 1)),) for row in range(len(cohort))]
-            profiles = run_tasks(self._segment_alone, tasks, n_jobs=n_jobs)
-        for row, profile in zip(fitted, profiles, strict=True):
-            row[self.columns] = profile
+            for row, profile in zip(
+                fitted, run_tasks(self._segment_alone, tasks, n_jobs=n_jobs), strict=True
+            ):
+                row[self.columns] = profile
         return fitted
 
     def _segment_alone(self, sample: Columns) -> np.ndarray:
